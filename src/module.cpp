@@ -1,0 +1,16 @@
+// Library start-up: the magic block and the settings.
+#include "pg/locks.h"
+
+extern "C" {
+PG_MODULE_MAGIC;
+PGDLLEXPORT void _PG_init(); // NOLINT(bugprone-reserved-identifier): the server's name
+}
+
+void _PG_init()
+{
+    DefineCustomIntVariable("restock.lock_wait",
+                            "Longest total wait for locks in a call with no lock_wait argument.",
+                            nullptr, &restock::lock_wait_setting, 60 * 1000, 0, INT_MAX,
+                            PGC_USERSET, GUC_UNIT_MS, nullptr, nullptr, nullptr);
+    MarkGUCPrefixReserved("restock");
+}

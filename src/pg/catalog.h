@@ -1,0 +1,55 @@
+// Small catalog look-ups.
+#pragma once
+
+#include "pg/memory.h"
+
+namespace restock {
+
+// Visits a catalog's rows whose OID column equals the value. With no index, scans the catalog.
+template <typename Visit>
+void scan_catalog(Oid catalog, Oid index, AttrNumber column, Oid value, Visit &&visit)
+{
+    Relation rel = table_open(catalog, AccessShareLock);
+    ScanKeyData key;
+    ScanKeyInit(&key, column, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(value));
+    SysScanDesc scan = systable_beginscan(rel, index, OidIsValid(index), nullptr, 1, &key);
+    while (HeapTuple tuple = systable_getnext(scan))
+        visit(tuple, RelationGetDescr(rel));
+    systable_endscan(scan);
+    table_close(rel, AccessShareLock);
+}
+
+template <typename Form>
+Form form_of(HeapTuple tuple)
+{
+    return reinterpret_cast<Form>(GETSTRUCT(tuple));
+}
+
+// A modifiable copy of a cached catalog row, which must exist.
+HeapTuple copy_catalog_row(int cache, Datum key1, Datum key2 = 0);
+void update_catalog_row(Oid catalog, HeapTuple row);
+
+struct ColumnChange {
+    AttrNumber column;
+    std::optional<Datum> value;
+};
+HeapTuple change_catalog_row(Oid catalog, HeapTuple row,
+                             std::initializer_list<ColumnChange> changes);
+
+inline bool is_partitioned(Relation table)
+{
+    return table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE;
+}
+
+// Raises 42809 unless the relation is a user's plain or partitioned table.
+void require_table(Relation table);
+
+bool is_heap(Relation table);
+
+// Whether a publication sends the table's changes to logical subscribers.
+bool is_logically_replicated(Relation table);
+
+// The sequence behind an identity column of the table or of an ancestor, or InvalidOid.
+Oid identity_sequence(Relation table, const char *column);
+
+} // namespace restock

@@ -1,0 +1,198 @@
+#include "pg/locks.h"
+
+#include "pg/subtransaction.h"
+
+extern "C" {
+#include "catalog/pg_inherits.h"
+#include "storage/latch.h"
+#include "utils/inval.h"
+#include "utils/wait_event.h"
+}
+
+namespace restock {
+
+int lock_wait_setting = 60 * 1000;
+
+namespace {
+
+constexpr int64 usecs_per_ms = 1000;
+
+// A new reader waits for at most one queued attempt.
+constexpr int64 longest_queued_attempt = 60 * usecs_per_ms;
+constexpr int64 polling_period = 120 * usecs_per_ms;
+constexpr long poll_interval_ms = 2;
+
+LOCKTAG relation_tag(Oid relid)
+{
+    LOCKTAG tag;
+    SET_LOCKTAG_RELATION(tag, MyDatabaseId, relid);
+    return tag;
+}
+
+[[noreturn]] void give_up(const LOCKTAG &tag, LOCKMODE mode, Oid relid)
+{
+    int count = 0;
+    const VirtualTransactionId *holders = GetLockConflicts(&tag, mode, &count);
+    StringInfoData blockers;
+    initStringInfo(&blockers);
+    for (int i = 0; i < count; i++) {
+        const int pid = compat::pid_of(holders[i]);
+        appendStringInfo(&blockers, "%s%s", i > 0 ? ", " : "",
+                         pid != 0 ? psprintf("process %d", pid) : "a prepared transaction");
+    }
+    const char *name = get_rel_name(relid);
+    ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+            errmsg("could not lock relation \"%s\" within lock_wait: blocked by %s",
+                   name != nullptr ? name : "?", count > 0 ? blockers.data : "a waiting request"),
+            errdetail("The call needs %s.", GetLockmodeName(DEFAULT_LOCKMETHOD, mode)),
+            errhint("Try again when that transaction has ended, or raise lock_wait."));
+}
+
+// Queues for a lock, and raises 55P03 at the deadline. Runs in a subtransaction.
+template <typename Acquire>
+void queue_until(TimestampTz deadline, Acquire &&acquire)
+{
+    const int64 wait_ms =
+        std::clamp<int64>((deadline - GetCurrentTimestamp()) / usecs_per_ms + 1, 1, INT_MAX);
+    const int nest_level = NewGUCNestLevel();
+    set_config_option("lock_timeout", psprintf(INT64_FORMAT, wait_ms), PGC_USERSET, PGC_S_SESSION,
+                      GUC_ACTION_SAVE, true, 0, false);
+    acquire();
+    // The timer may have fired just as the lock was granted.
+    CHECK_FOR_INTERRUPTS();
+    AtEOXact_GUC(true, nest_level);
+}
+
+// Returns the relation that is not free, holding nothing, or InvalidOid.
+Oid try_all(std::span<const Oid> relations)
+{
+    for (size_t i = 0; i < relations.size(); i++) {
+        if (ConditionalLockRelationOid(relations[i], AccessExclusiveLock))
+            continue;
+        for (const Oid held : relations.first(i))
+            UnlockRelationOid(held, AccessExclusiveLock);
+        return relations[i];
+    }
+    return InvalidOid;
+}
+
+bool queue_for_all(std::span<const Oid> relations, TimestampTz deadline)
+{
+    ErrorData *error = try_in_subtransaction([&] {
+        for (const Oid relid : relations)
+            if (!ConditionalLockRelationOid(relid, AccessExclusiveLock))
+                queue_until(deadline, [&] { LockRelationOid(relid, AccessExclusiveLock); });
+    });
+    if (error == nullptr)
+        return true;
+    // The rollback let go of everything, which also undoes a deadlock.
+    if (error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE &&
+        error->sqlerrcode != ERRCODE_T_R_DEADLOCK_DETECTED)
+        ReThrowError(error);
+    FreeErrorData(error);
+    return false;
+}
+
+} // namespace
+
+LockBudget LockBudget::from_setting()
+{
+    return LockBudget(lock_wait_setting * usecs_per_ms);
+}
+
+LockBudget LockBudget::from_interval(Datum lock_wait)
+{
+    const double seconds =
+        DatumGetFloat8(DirectFunctionCall2(interval_part, CStringGetTextDatum("epoch"), lock_wait));
+    if (seconds < 0)
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("lock_wait must not be negative"));
+    return LockBudget(static_cast<int64>(std::min(seconds, SECS_PER_YEAR * 1.0) * USECS_PER_SEC));
+}
+
+void LockBudget::wait_for(const LOCKTAG &tag, LOCKMODE mode, Oid relid)
+{
+    const TimestampTz deadline = GetCurrentTimestamp() + remaining_;
+    ErrorData *error = try_in_subtransaction(
+        [&] { queue_until(deadline, [&] { LockAcquire(&tag, mode, false, false); }); });
+    if (error != nullptr) {
+        if (error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)
+            give_up(tag, mode, relid);
+        ReThrowError(error);
+    }
+    remaining_ = std::max<int64>(0, deadline - GetCurrentTimestamp());
+    AcceptInvalidationMessages();
+}
+
+void LockBudget::lock(Oid relid, LOCKMODE mode)
+{
+    Assert(mode != AccessExclusiveLock);
+    if (!ConditionalLockRelationOid(relid, mode))
+        wait_for(relation_tag(relid), mode, relid);
+}
+
+Relation LockBudget::open(Oid relid, LOCKMODE mode)
+{
+    lock(relid, mode);
+    Relation relation = try_relation_open(relid, NoLock);
+    if (relation == nullptr)
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+                errmsg("relation with OID %u does not exist", relid));
+    if (RELATION_IS_OTHER_TEMP(relation))
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("cannot access temporary tables of other sessions"));
+    return relation;
+}
+
+Vector<Oid> LockBudget::lock_tree(Oid relid, LOCKMODE mode)
+{
+    relation_close(open(relid, mode), NoLock);
+    // A child may come or go while we wait, so repeat until the locked set is the tree.
+    List *locked = list_make1_oid(relid);
+    for (;;) {
+        List *tree = find_all_inheritors(relid, NoLock, nullptr);
+        if (equal(tree, locked))
+            break;
+        for (const Oid member : each_oid(tree))
+            lock(member, mode);
+        locked = tree;
+    }
+    Vector<Oid> members;
+    for (const Oid member : each_oid(locked))
+        members.push_back(member);
+    return members;
+}
+
+void LockBudget::take_turn(Oid relid)
+{
+    LOCKTAG tag;
+    SET_LOCKTAG_OBJECT(tag, MyDatabaseId, RelationRelationId, relid, 0);
+    if (LockAcquire(&tag, ExclusiveLock, false, true) == LOCKACQUIRE_NOT_AVAIL)
+        wait_for(tag, ExclusiveLock, relid);
+}
+
+void LockBudget::lock_exclusively(std::span<const Oid> relations)
+{
+    const TimestampTz deadline = GetCurrentTimestamp() + remaining_;
+    // A reader stuck behind us gets through before its deadlock check runs.
+    const int64 attempt = std::min(longest_queued_attempt, DeadlockTimeout * usecs_per_ms / 2);
+    TimestampTz next_attempt = 0;
+
+    for (Oid busy = try_all(relations); OidIsValid(busy); busy = try_all(relations)) {
+        const TimestampTz now = GetCurrentTimestamp();
+        if (now >= deadline)
+            give_up(relation_tag(busy), AccessExclusiveLock, busy);
+        if (now >= next_attempt) {
+            if (queue_for_all(relations, std::min(deadline, now + attempt)))
+                break;
+            next_attempt = GetCurrentTimestamp() + polling_period;
+        }
+        WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, poll_interval_ms,
+                  PG_WAIT_EXTENSION);
+        ResetLatch(MyLatch);
+        CHECK_FOR_INTERRUPTS();
+    }
+    remaining_ = std::max<int64>(0, deadline - GetCurrentTimestamp());
+}
+
+} // namespace restock

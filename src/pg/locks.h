@@ -1,0 +1,40 @@
+// Waiting for locks within a time limit, without holding readers up.
+#pragma once
+
+#include "pg/memory.h"
+
+namespace restock {
+
+extern int lock_wait_setting; // restock.lock_wait, in milliseconds
+
+// The waiting time left to one call. Running out raises 55P03 and names the blocker.
+// Locks are held until the transaction ends.
+class LockBudget {
+public:
+    static LockBudget from_setting();
+    static LockBudget from_interval(Datum lock_wait);
+
+    // Waits in the queue, which also evicts autovacuum. Only for modes that let readers through.
+    void lock(Oid relid, LOCKMODE mode);
+
+    // lock(), then opens the relation; raises 42P01 if it was dropped meanwhile.
+    Relation open(Oid relid, LOCKMODE mode);
+
+    // Locks a table and its descendants, and returns them, parents first.
+    Vector<Oid> lock_tree(Oid relid, LOCKMODE mode);
+
+    // Takes turns with other callers on a relation, and blocks nobody else.
+    void take_turn(Oid relid);
+
+    // Takes ACCESS EXCLUSIVE on all the relations, or waits holding none. A queued request stalls
+    // every new reader, and polling starves behind overlapping ones, so this does each in turn.
+    void lock_exclusively(std::span<const Oid> relations);
+
+private:
+    explicit LockBudget(int64 microseconds) : remaining_(microseconds) {}
+    void wait_for(const LOCKTAG &tag, LOCKMODE mode, Oid relid);
+
+    int64 remaining_;
+};
+
+} // namespace restock

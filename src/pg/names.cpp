@@ -1,0 +1,52 @@
+#include "pg/names.h"
+
+extern "C" {
+#include "utils/regproc.h"
+#include "utils/ruleutils.h"
+}
+
+namespace restock {
+
+char *qualified_name(Oid relid)
+{
+    const char *name = get_rel_name(relid);
+    if (name == nullptr)
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+                errmsg("relation with OID %u does not exist", relid));
+    return quote_qualified_identifier(get_namespace_name_or_temp(get_rel_namespace(relid)), name);
+}
+
+RangeVar *parse_table_name(const char *name)
+{
+    return makeRangeVarFromNameList(stringToQualifiedNameList(name));
+}
+
+RangeVar *new_table_name(const char *name)
+{
+    RangeVar *table = parse_table_name(name);
+    table->schemaname =
+        get_namespace_name_or_temp(RangeVarGetAndCheckCreationNamespace(table, NoLock, nullptr));
+    return table;
+}
+
+char *qualified_name(const RangeVar *name)
+{
+    return quote_qualified_identifier(name->schemaname, name->relname);
+}
+
+int find_column(TupleDesc columns, const char *name)
+{
+    for (int i = 0; i < columns->natts; i++)
+        if (!TupleDescAttr(columns, i)->attisdropped && strcmp(column_name(columns, i), name) == 0)
+            return i;
+    return -1;
+}
+
+char *column_definition(const char *name, Oid type, int32 typmod, Oid collation)
+{
+    const bool collate = OidIsValid(collation) && collation != get_typcollation(type);
+    return psprintf("%s %s%s%s", quote_identifier(name), format_type_with_typemod(type, typmod),
+                    collate ? " COLLATE " : "", collate ? generate_collation_name(collation) : "");
+}
+
+} // namespace restock
