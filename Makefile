@@ -1,33 +1,76 @@
 # Builds and installs the extension with PGXS. Honours PG_CONFIG and DESTDIR.
+# The targets test, demo, bench, server, lint and format are described in docs/development.md.
+
+DEVELOPER_GOALS = test demo bench server lint format
+
+ifneq ($(filter $(DEVELOPER_GOALS),$(MAKECMDGOALS)),)
+
+# These install what they lack, so they must not need PGXS. Make hands its command-line variables
+# to the scripts through the environment.
+.PHONY: $(DEVELOPER_GOALS)
+.NOTPARALLEL:
+test demo bench server lint format:
+	@scripts/$@
+
+# A build goal named beside them runs in a make of its own.
+.PHONY: all install uninstall clean
+all install uninstall clean:
+	@$(MAKE) $@
+
+else
 
 EXTENSION_VERSION = 0.1
 
 # Lower layers first: the install script is their SQL files, joined in this order.
 LAYERS = core pg storage check exchange window mview publish
 
+PG_CONFIG ?= pg_config
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+ifeq ($(wildcard $(PGXS)),)
+$(error PGXS not found: install the server's development package, or set PG_CONFIG)
+endif
+
+# Each server and set of flags has its own objects.
+OBJECT_DIR := build/objects-$(firstword $(shell \
+	{ $(PG_CONFIG); echo '$(WERROR) $(COPT)'; } | cksum))
+
 MODULE_big = pg_restock
-OBJS = $(patsubst %.cpp,%.o,$(wildcard $(LAYERS:%=src/%/*.cpp)) src/module.cpp)
+SOURCES = $(wildcard $(LAYERS:%=src/%/*.cpp)) src/module.cpp
+OBJS = $(SOURCES:src/%.cpp=$(OBJECT_DIR)/%.o)
 SQL_PARTS = src/install/schema.sql $(foreach layer,$(LAYERS),$(sort $(wildcard src/$(layer)/*.sql)))
 MODULEDIR = extension
 DATA = src/install/pg_restock.control
 DATA_built = build/pg_restock--$(EXTENSION_VERSION).sql
-EXTRA_CLEAN = $(OBJS:.o=.d)
+EXTRA_CLEAN = build
 
-PG_CONFIG ?= pg_config
-PG_CPPFLAGS = -Isrc -isystem $(shell $(PG_CONFIG) --includedir-server)
+PG_CPPFLAGS := -Isrc -isystem $(shell $(PG_CONFIG) --includedir-server)
 PG_CXXFLAGS = -std=gnu++20 -Wall -Wextra -Wno-register -fno-strict-aliasing -fwrapv \
 	-fno-semantic-interposition -fvisibility-inlines-hidden -MMD -MP $(WERROR)
 override with_llvm = no
 
-PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
 # PGXS links with $(CC).
 $(shlib): CC = $(CXX)
 $(shlib): CFLAGS = $(CXXFLAGS)
 
-$(DATA_built): $(SQL_PARTS)
+$(OBJECT_DIR)/%.o: src/%.cpp
 	@mkdir -p $(@D)
-	cat $^ > $@
+	$(CXX) $(CXXFLAGS) $(CFLAGS_SL) $(CPPFLAGS) -c -o $@ $<
+
+$(DATA_built): $(SQL_PARTS)
+	cat $(SQL_PARTS) > $@
+
+# Rewritten when the list changes, so that another server or a deleted file causes a relink.
+$(shlib) $(DATA_built): build/inputs
+build/inputs: FORCE
+	@mkdir -p $(@D)
+	@echo $(OBJS) $(SQL_PARTS) | cmp -s - $@ || echo $(OBJS) $(SQL_PARTS) > $@
+
+.PHONY: FORCE
+print-%: FORCE
+	@echo $($*)
 
 -include $(OBJS:.o=.d)
+
+endif

@@ -1,0 +1,60 @@
+# Builds what runs outside the server: src/core, the tests and the benchmarks. No server header is
+# on the include path. The extension itself is built by the Makefile.
+cmake_minimum_required(VERSION 3.18)
+
+get_filename_component(source_dir "${CMAKE_SOURCE_DIR}" REALPATH)
+get_filename_component(binary_dir "${CMAKE_BINARY_DIR}" REALPATH)
+if(source_dir STREQUAL binary_dir)
+    message(FATAL_ERROR "Building here would overwrite the Makefile. "
+        "Remove CMakeCache.txt and CMakeFiles, then run: cmake -B build/cmake")
+endif()
+
+project(pg_restock LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra)
+
+find_package(GTest CONFIG REQUIRED)
+find_package(rapidcheck CONFIG REQUIRED)
+find_package(benchmark CONFIG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq)
+
+file(GLOB core_sources CONFIGURE_DEPENDS src/core/*.cpp)
+add_library(core INTERFACE)
+target_include_directories(core INTERFACE src)
+if(core_sources)
+    add_library(core_code STATIC ${core_sources})
+    target_include_directories(core_code PRIVATE src)
+    target_compile_options(core_code PRIVATE -O2)
+    target_link_libraries(core INTERFACE core_code)
+endif()
+
+file(GLOB support_sources CONFIGURE_DEPENDS test/support/*.cpp)
+add_library(support STATIC ${support_sources})
+target_include_directories(support PUBLIC test)
+target_link_libraries(support PUBLIC PkgConfig::libpq)
+
+# One program for each test/KIND/NAME.cpp, with any sources in the folder test/KIND/NAME.
+function(add_test_programs kind)
+    file(GLOB sources CONFIGURE_DEPENDS test/${kind}/*.cpp)
+    foreach(source IN LISTS sources)
+        get_filename_component(name "${source}" NAME_WE)
+        file(GLOB parts CONFIGURE_DEPENDS test/${kind}/${name}/*.cpp)
+        add_executable(${kind}_${name} "${source}" ${parts})
+        target_compile_definitions(${kind}_${name} PRIVATE _GLIBCXX_ASSERTIONS)
+        target_link_libraries(${kind}_${name} PRIVATE core GTest::gmock GTest::gtest_main ${ARGN})
+    endforeach()
+endfunction()
+
+add_test_programs(unit rapidcheck)
+add_test_programs(integration support)
+
+file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
+if(bench_sources)
+    add_executable(restock_bench ${bench_sources})
+    target_compile_options(restock_bench PRIVATE -O2)
+    target_link_libraries(restock_bench PRIVATE core support benchmark::benchmark)
+endif()

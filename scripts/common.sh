@@ -1,0 +1,44 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: moves to the top of the checkout, and gives the build steps.
+
+set -euo pipefail
+shopt -s nullglob
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# Our builds are not part of the make that may have called us; its DATA is not PGXS's, for one.
+unset MAKEFLAGS MAKELEVEL MFLAGS MAKEOVERRIDES
+
+JOBS=${JOBS:-$(nproc)}
+CMAKE_DIR=build/cmake${WERROR:+-werror}
+
+die() {
+    echo "${0##*/}: $*" >&2
+    exit 1
+}
+
+# Installs what the named groups of scripts/install-packages lack, and settles PG_CONFIG.
+require() {
+    PG_CONFIG=$(scripts/install-packages "$@")
+    export PG_CONFIG
+}
+
+make_extension() {
+    mkdir -p build
+    flock build/lock make -s -j"$JOBS" PG_CONFIG="$PG_CONFIG" "$@"
+}
+
+configure_programs() {
+    cmake -S . -B "$CMAKE_DIR" -G Ninja -DCMAKE_CXX_FLAGS="${WERROR:-}" >/dev/null
+}
+
+# Builds the named CMake targets.
+make_programs() {
+    configure_programs
+    cmake --build "$CMAKE_DIR" -j "$JOBS" --target "$@" >&2
+}
+
+# Creates a database and runs psql in it, stopping at the first error.
+psql_in_new_database() {
+    createdb "$1"
+    psql -X -q -v ON_ERROR_STOP=1 -P pager=off -d "$@"
+}
