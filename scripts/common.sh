@@ -42,3 +42,10 @@ psql_in_new_database() {
     createdb "$1"
     psql -X -q -v ON_ERROR_STOP=1 -P pager=off -d "$@"
 }
+
+# Prints $FILES, where a folder stands for the files in it, or else all the source files.
+selected_files() {
+    local roots
+    read -r -a roots <<<"${FILES:-src test bench scripts .ci}"
+    find "${roots[@]#./}" -type f | sort
+}
