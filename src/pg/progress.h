@@ -1,0 +1,20 @@
+// What restock.progress shows of a running call. It travels in the backend's COPY progress slot.
+#pragma once
+
+#include "pg/server.h"
+
+namespace restock::progress {
+
+// The view in progress.sql names these by number.
+enum class Call { capture_rejects = 1, exchange_partition, publish, refresh_mview };
+enum class Phase { checking = 1, judging_keys, writing, indexing, analyzing, waiting_for_locks };
+
+void begin(Call call, Oid target);
+void end();
+
+// These do nothing outside begin() and end(). total is 0 where it is unknown.
+void phase(Phase phase, uint64 total = 0);
+void advance(uint64 done);
+void rows(uint64 checked, uint64 rejected);
+
+} // namespace restock::progress

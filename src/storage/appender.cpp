@@ -1,0 +1,85 @@
+#include "storage/appender.h"
+
+#include "pg/roles.h"
+
+extern "C" {
+#include "access/heapam.h"
+#include "commands/trigger.h"
+}
+
+namespace restock {
+namespace {
+
+constexpr size_t rows_per_flush = 256;
+constexpr size_t bytes_per_flush = size_t{64} * 1024;
+
+} // namespace
+
+LeafAppender::LeafAppender(Relation leaf, ForeignKeys foreign_keys)
+    : leaf_(leaf), executor_(CreateExecutorState()), result_(makeNode(ResultRelInfo)),
+      bulk_(GetBulkInsertState())
+{
+    executor_->es_output_cid = GetCurrentCommandId(true);
+    InitResultRelInfo(result_, leaf, 0, nullptr, 0);
+    ExecOpenIndices(result_, false);
+    // The descriptor is our own copy.
+    if (foreign_keys == ForeignKeys::checked && result_->ri_TrigDesc != nullptr)
+        for (Trigger &trigger :
+             std::span(result_->ri_TrigDesc->triggers, result_->ri_TrigDesc->numtriggers))
+            if (trigger.tgfoid == F_RI_FKEY_CHECK_INS)
+                trigger.tgenabled = TRIGGER_DISABLED;
+    AfterTriggerBeginQuery();
+}
+
+void LeafAppender::add(const Datum *values, const bool *nulls)
+{
+    if (buffered_ == slots_.size())
+        in_context(executor_->es_query_cxt,
+                   [&] { slots_.push_back(table_slot_create(leaf_, &executor_->es_tupleTable)); });
+    TupleTableSlot *slot = slots_[buffered_++];
+    TupleDesc columns = slot->tts_tupleDescriptor;
+    std::copy_n(values, columns->natts, slot->tts_values);
+    std::copy_n(nulls, columns->natts, slot->tts_isnull);
+    buffered_bytes_ += heap_compute_data_size(columns, slot->tts_values, slot->tts_isnull);
+    ExecMaterializeSlot(ExecStoreVirtualTuple(slot));
+    if (buffered_ == rows_per_flush || buffered_bytes_ >= bytes_per_flush)
+        flush();
+}
+
+void LeafAppender::flush()
+{
+    CHECK_FOR_INTERRUPTS();
+    in_context(GetPerTupleMemoryContext(executor_), [&] {
+        table_multi_insert(leaf_, slots_.data(), static_cast<int>(buffered_),
+                           executor_->es_output_cid, 0, bulk_);
+    });
+    run_as(role_for_expressions(leaf_), [&] {
+        for (TupleTableSlot *slot : std::span(slots_.data(), buffered_)) {
+            List *deferred = NIL;
+            if (result_->ri_NumIndices > 0)
+                deferred =
+                    ExecInsertIndexTuples(result_, slot, executor_, false, false, nullptr, NIL);
+            ExecARInsertTriggers(executor_, result_, slot, deferred, nullptr);
+            list_free(deferred);
+            ExecClearTuple(slot);
+        }
+    });
+    ResetPerTupleExprContext(executor_);
+    buffered_ = buffered_bytes_ = 0;
+}
+
+void LeafAppender::finish()
+{
+    if (buffered_ > 0)
+        flush();
+    FreeBulkInsertState(bulk_);
+    table_finish_bulk_insert(leaf_, 0);
+    AfterTriggerEndQuery(executor_);
+    ExecResetTupleTable(executor_->es_tupleTable, false);
+    ExecCloseIndices(result_);
+    ExecCloseResultRelations(executor_);
+    FreeExecutorState(executor_);
+    CommandCounterIncrement();
+}
+
+} // namespace restock

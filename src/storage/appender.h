@@ -1,0 +1,34 @@
+// Inserts checked rows into one leaf the ordinary, logged way, with index entries and AFTER ROW
+// triggers. No constraint is tested here but the unique and exclusion indexes.
+#pragma once
+
+#include "pg/memory.h"
+
+namespace restock {
+
+class LeafAppender {
+public:
+    // Whether the caller has checked the foreign keys, and holds locks that keep them true.
+    enum class ForeignKeys { checked, unchecked };
+
+    // The caller holds ROW EXCLUSIVE or more. Appenders finish in the reverse order of their start.
+    LeafAppender(Relation leaf, ForeignKeys foreign_keys);
+
+    // A row in the leaf's layout.
+    void add(const Datum *values, const bool *nulls);
+
+    void finish();
+
+private:
+    void flush();
+
+    Relation leaf_;
+    EState *executor_;
+    ResultRelInfo *result_;
+    BulkInsertStateData *bulk_;
+    Vector<TupleTableSlot *> slots_;
+    size_t buffered_ = 0;
+    size_t buffered_bytes_ = 0;
+};
+
+} // namespace restock

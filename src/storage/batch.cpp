@@ -1,0 +1,141 @@
+#include "storage/batch.h"
+
+namespace restock {
+namespace {
+
+const char *data_of(const TupleBatch::Tuple &tuple)
+{
+    return reinterpret_cast<const char *>(tuple.header) + tuple.header->t_hoff;
+}
+
+template <typename Stored>
+void gather(std::span<const TupleBatch::Tuple> tuples, uint32 offset, Datum *values)
+{
+    // Regular tuples of one row type all have the same header size.
+    const size_t start = MAXALIGN(SizeofHeapTupleHeader) + offset;
+    for (const TupleBatch::Tuple &tuple : tuples) {
+        const char *value = reinterpret_cast<const char *>(tuple.header) + start;
+        if constexpr (std::is_pointer_v<Stored>)
+            *values++ = PointerGetDatum(value);
+        else
+            *values++ = static_cast<Datum>(*reinterpret_cast<const Stored *>(value));
+    }
+}
+
+} // namespace
+
+Rows all_rows(int count)
+{
+    static constexpr auto numbers = [] {
+        std::array<RowNumber, batch_capacity> result{};
+        for (size_t i = 0; i < result.size(); i++)
+            result[i] = static_cast<RowNumber>(i);
+        return result;
+    }();
+    return {numbers.data(), static_cast<size_t>(count)};
+}
+
+TupleBatch::TupleBatch(TupleDesc row_type)
+    : row_type_(row_type), columns_(allocate_zeroed<Column *>(row_type->natts)),
+      deformed_in_(allocate_zeroed<uint64>(row_type->natts))
+{
+    uint32 offset = 0;
+    for (int i = 0; i < row_type->natts && TupleDescAttr(row_type, i)->attlen > 0; i++) {
+        offset = att_align_nominal(offset, TupleDescAttr(row_type, i)->attalign);
+        fixed_offsets_.push_back(offset);
+        offset += TupleDescAttr(row_type, i)->attlen;
+    }
+    fixed_offsets_.push_back(offset);
+}
+
+void TupleBatch::clear()
+{
+    size_ = 0;
+    irregular_ = false;
+    next_walked_ = -1;
+    generation_++;
+}
+
+void TupleBatch::deform_row(int row, Datum *values, bool *nulls) const
+{
+    HeapTupleData tuple{tuples_[row].length, {}, InvalidOid, tuples_[row].header};
+    heap_deform_tuple(&tuple, row_type_, values, nulls);
+}
+
+void TupleBatch::deform(int index)
+{
+    const int fixed = irregular_ ? 0 : static_cast<int>(fixed_offsets_.size()) - 1;
+    if (index < fixed) {
+        gather_fixed(index);
+        return;
+    }
+    if (next_walked_ < 0) {
+        next_walked_ = fixed;
+        std::fill_n(offsets_.begin(), size_, fixed_offsets_[fixed]);
+    }
+    while (next_walked_ <= index)
+        walk_column(next_walked_++);
+}
+
+Column &TupleBatch::begin_column(int index)
+{
+    if (columns_[index] == nullptr)
+        in_context(context_, [&] { columns_[index] = make<Column>(); });
+    Column &column = *columns_[index];
+    if (std::exchange(column.has_nulls, false))
+        column.nulls.fill(false);
+    deformed_in_[index] = generation_;
+    return column;
+}
+
+void TupleBatch::gather_fixed(int index)
+{
+    const FormData_pg_attribute &attribute = *TupleDescAttr(row_type_, index);
+    Datum *values = begin_column(index).values.data();
+    const uint32 offset = fixed_offsets_[index];
+    if (!attribute.attbyval)
+        gather<const char *>(from(0), offset, values);
+    else if (attribute.attlen == sizeof(int32))
+        gather<int32>(from(0), offset, values);
+    else if (attribute.attlen == sizeof(int64))
+        gather<int64>(from(0), offset, values);
+    else if (attribute.attlen == sizeof(int16))
+        gather<int16>(from(0), offset, values);
+    else
+        gather<char>(from(0), offset, values);
+}
+
+void TupleBatch::walk_column(int index)
+{
+    const FormData_pg_attribute &attribute = *TupleDescAttr(row_type_, index);
+    const int length = attribute.attlen;
+    const bool by_value = attribute.attbyval;
+    const uint32 padding = att_align_nominal(1, attribute.attalign) - 1;
+    const bool irregular = irregular_;
+    Column &column = begin_column(index);
+
+    for (int row = 0, size = size_; row < size; row++) {
+        const HeapTupleHeaderData *header = tuples_[row].header;
+        if (irregular) {
+            if (index >= HeapTupleHeaderGetNatts(header)) {
+                column.values[row] = getmissingattr(row_type_, index + 1, &column.nulls[row]);
+                column.has_nulls |= column.nulls[row];
+                continue;
+            }
+            if ((header->t_infomask & HEAP_HASNULL) != 0 && att_isnull(index, header->t_bits)) {
+                column.values[row] = 0;
+                column.nulls[row] = column.has_nulls = true;
+                continue;
+            }
+        }
+        const char *data = data_of(tuples_[row]);
+        uint32 offset = offsets_[row];
+        // A varlena with a one-byte header is not aligned, and padding is zero.
+        if (length != -1 || !VARATT_NOT_PAD_BYTE(data + offset))
+            offset = (offset + padding) & ~padding;
+        column.values[row] = fetch_att(data + offset, by_value, length);
+        offsets_[row] = offset + (length > 0 ? length : VARSIZE_ANY(data + offset));
+    }
+}
+
+} // namespace restock

@@ -1,0 +1,99 @@
+// Rows travel in batches, and are read a column at a time.
+#pragma once
+
+#include "pg/memory.h"
+
+namespace restock {
+
+// A batch takes whole pages until it has batch_target rows, and fits the processor's cache.
+inline constexpr int batch_target = 512;
+inline constexpr int batch_capacity = batch_target + MaxHeapTuplesPerPage;
+
+// Some of a batch's rows, ascending.
+using RowNumber = uint16;
+using Rows = std::span<const RowNumber>;
+
+Rows all_rows(int count);
+
+class Selection {
+public:
+    void clear() { size_ = 0; }
+    void add(int row) { rows_[size_++] = static_cast<RowNumber>(row); }
+    void add_if(bool wanted, int row)
+    {
+        rows_[size_] = static_cast<RowNumber>(row);
+        size_ += static_cast<size_t>(wanted);
+    }
+    bool empty() const { return size_ == 0; }
+    Rows rows() const { return {rows_.data(), size_}; }
+
+private:
+    std::array<RowNumber, batch_capacity + 1> rows_;
+    size_t size_ = 0;
+};
+
+struct Column {
+    std::array<Datum, batch_capacity> values;
+    std::array<bool, batch_capacity> nulls;
+    bool has_nulls = true; // if false, nulls is all false
+};
+
+// Heap tuples of one row type, in memory that the filler keeps valid.
+class TupleBatch {
+public:
+    struct Tuple {
+        HeapTupleHeader header;
+        uint32 length;
+        BlockNumber block;
+        OffsetNumber offset;
+    };
+
+    explicit TupleBatch(TupleDesc row_type);
+
+    void clear();
+    void add(const Tuple &tuple)
+    {
+        tuples_[size_++] = tuple;
+        irregular_ |= (tuple.header->t_infomask & HEAP_HASNULL) != 0 ||
+                      HeapTupleHeaderGetNatts(tuple.header) != row_type_->natts;
+    }
+
+    int size() const { return size_; }
+    TupleDesc row_type() const { return row_type_; }
+    const Tuple &operator[](int row) const { return tuples_[row]; }
+    std::span<Tuple> from(int row) { return {tuples_.data() + row, tuples_.data() + size_}; }
+
+    // Deformed on first use, once the batch is filled.
+    const Column &column(int index)
+    {
+        if (deformed_in_[index] != generation_)
+            deform(index);
+        return *columns_[index];
+    }
+
+    void deform_row(int row, Datum *values, bool *nulls) const;
+
+private:
+    void deform(int index);
+    Column &begin_column(int index);
+    void gather_fixed(int index);
+    void walk_column(int index);
+
+    TupleDesc row_type_;
+    MemoryContext context_ = CurrentMemoryContext;
+    std::array<Tuple, batch_capacity> tuples_;
+    int size_ = 0;
+    bool irregular_ = false; // some tuple has a NULL, or predates a column
+
+    // Where the leading fixed-width columns start in a regular tuple, and where they end.
+    Vector<uint32> fixed_offsets_;
+    Column **columns_;
+    uint64 *deformed_in_;
+    uint64 generation_ = 1;
+
+    // Other columns are walked in order; offsets_ is where each tuple's next one starts.
+    int next_walked_ = -1;
+    std::array<uint32, batch_capacity> offsets_;
+};
+
+} // namespace restock

@@ -1,0 +1,151 @@
+#include "storage/heap_scan.h"
+
+extern "C" {
+#include "access/heapam.h"
+#include "pgstat.h"
+#include "storage/predicate.h"
+}
+
+namespace restock {
+namespace {
+
+void use_root_offsets(Page page, std::span<TupleBatch::Tuple> tuples)
+{
+    const auto heap_only = [](const auto &tuple) {
+        return HeapTupleHeaderIsHeapOnly(tuple.header);
+    };
+    if (std::none_of(tuples.begin(), tuples.end(), heap_only))
+        return;
+    std::array<OffsetNumber, MaxHeapTuplesPerPage> roots;
+    heap_get_root_tuples(page, roots.data());
+    for (TupleBatch::Tuple &tuple : tuples) {
+        if (!heap_only(tuple))
+            continue;
+        if (!OffsetNumberIsValid(roots[tuple.offset - 1]))
+            ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+                    errmsg("heap-only tuple (%u,%u) has no root", tuple.block, tuple.offset));
+        tuple.offset = roots[tuple.offset - 1];
+    }
+    std::sort(tuples.begin(), tuples.end(),
+              [](const auto &a, const auto &b) { return a.offset < b.offset; });
+}
+
+} // namespace
+
+Snapshot register_latest_snapshot()
+{
+    CommandCounterIncrement();
+    return RegisterSnapshot(GetLatestSnapshot());
+}
+
+HeapScan::HeapScan(Relation heap, Snapshot snapshot, Offsets offsets)
+    : heap_(heap), snapshot_(snapshot), offsets_(offsets), blocks_(RelationGetNumberOfBlocks(heap)),
+      serializable_(CheckForSerializableConflictOutNeeded(heap, snapshot))
+{
+    if (!RelationUsesLocalBuffers(heap) && blocks_ > static_cast<BlockNumber>(NBuffers / 4))
+        strategy_ = GetAccessStrategy(BAS_BULKREAD);
+    PredicateLockRelation(heap, snapshot);
+    pgstat_count_heap_scan(heap);
+}
+
+bool HeapScan::next(TupleBatch &batch)
+{
+    do {
+        clear(batch);
+        while (next_block_ < blocks_ && !full(batch))
+            add_page(next_block_++, batch);
+    } while (batch.size() == 0 && next_block_ < blocks_);
+    return batch.size() > 0;
+}
+
+bool HeapScan::full(const TupleBatch &batch) const
+{
+    return batch.size() >= batch_target || pinned_count_ == pinned_.size();
+}
+
+void HeapScan::clear(TupleBatch &batch)
+{
+    CHECK_FOR_INTERRUPTS();
+    unpin();
+    batch.clear();
+}
+
+void HeapScan::note_writer(TransactionId xid)
+{
+    if (TransactionIdIsNormal(xid) &&
+        (!TransactionIdIsValid(newest_writer_) || TransactionIdFollows(xid, newest_writer_)))
+        newest_writer_ = xid;
+}
+
+// Kept out of line: the loop in add_page() seldom needs it.
+pg_noinline bool HeapScan::is_visible(HeapTupleData &tuple, Buffer buffer)
+{
+    HeapTupleHeader header = tuple.t_data;
+    const bool visible = HeapTupleSatisfiesVisibility(&tuple, snapshot_, buffer);
+    if (serializable_)
+        HeapCheckForSerializableConflictOut(visible, heap_, &tuple, buffer, snapshot_);
+    note_writer(HeapTupleHeaderGetXmin(header));
+    if ((header->t_infomask & HEAP_XMAX_INVALID) == 0 &&
+        !HEAP_XMAX_IS_LOCKED_ONLY(header->t_infomask))
+        note_writer(HeapTupleHeaderGetUpdateXid(header));
+    return visible;
+}
+
+Page HeapScan::add_page(BlockNumber block, TupleBatch &batch)
+{
+    const Buffer buffer = ReadBufferExtended(heap_, MAIN_FORKNUM, block, RBM_NORMAL, strategy_);
+    pinned_[pinned_count_++] = buffer;
+    // Visibility needs the content lock; after that the pin keeps the tuples in place.
+    LockBuffer(buffer, BUFFER_LOCK_SHARE);
+    Page page = BufferGetPage(buffer);
+    TestForOldSnapshot(snapshot_, heap_, page);
+    const bool all_visible = PageIsAllVisible(page) && !snapshot_->takenDuringRecovery;
+    const int first = batch.size();
+
+    const OffsetNumber last = PageGetMaxOffsetNumber(page);
+    for (OffsetNumber offset = FirstOffsetNumber; offset <= last; offset++) {
+        const ItemIdData item = *PageGetItemId(page, offset);
+        if (!ItemIdIsNormal(&item))
+            continue;
+        auto *header = reinterpret_cast<HeapTupleHeader>(page + ItemIdGetOffset(&item));
+        if (!all_visible) {
+            // Without a deleter, visibility follows from xmin and cmin, unless the tuple is frozen
+            // or its cmin is a combo id. Skipping the test also spares setting hint bits.
+            const uint64 inserter = uint64{HeapTupleHeaderGetRawXmin(header)} << 32 |
+                                    HeapTupleHeaderGetRawCommandId(header);
+            constexpr uint16 telling_bits =
+                HEAP_XMAX_INVALID | HEAP_XMIN_INVALID | HEAP_COMBOCID | HEAP_MOVED;
+            const bool plain = (header->t_infomask & telling_bits) == HEAP_XMAX_INVALID;
+            if (!plain || inserter != visible_inserter_) {
+                HeapTupleData tuple{ItemIdGetLength(&item), {}, RelationGetRelid(heap_), header};
+                ItemPointerSet(&tuple.t_self, block, offset);
+                if (!is_visible(tuple, buffer))
+                    continue;
+                if (plain)
+                    visible_inserter_ = inserter;
+            }
+        }
+        batch.add({header, ItemIdGetLength(&item), block, offset});
+    }
+    if (offsets_ == Offsets::as_indexed)
+        use_root_offsets(page, batch.from(first));
+    LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+
+    if (pgstat_should_count_relation(heap_))
+        heap_->pgstat_info->t_counts.t_tuples_returned += batch.size() - first;
+    return page;
+}
+
+void HeapScan::unpin()
+{
+    while (pinned_count_ > 0)
+        ReleaseBuffer(pinned_[--pinned_count_]);
+}
+
+void HeapScan::close()
+{
+    unpin();
+    FreeAccessStrategy(strategy_);
+}
+
+} // namespace restock

@@ -1,0 +1,227 @@
+#include "storage/statistics.h"
+
+#include "pg/catalog.h"
+#include "pg/names.h"
+
+extern "C" {
+#include "catalog/catalog.h"
+#include "catalog/dependency.h"
+#include "catalog/pg_statistic.h"
+#include "catalog/pg_statistic_ext.h"
+#include "catalog/pg_statistic_ext_data.h"
+#include "commands/vacuum.h"
+#include "utils/inval.h"
+}
+
+namespace restock {
+namespace {
+
+std::optional<Datum> cached_column(int cache, HeapTuple row, AttrNumber column)
+{
+    bool is_null = false;
+    const Datum value = SysCacheGetAttr(cache, row, column, &is_null);
+    return is_null ? std::nullopt : std::optional(value);
+}
+
+Vector<HeapTuple> catalog_rows(Oid catalog, Oid index, AttrNumber column, Oid value)
+{
+    Vector<HeapTuple> rows;
+    scan_catalog(catalog, index, column, value,
+                 [&](HeapTuple row, TupleDesc) { rows.push_back(heap_copytuple(row)); });
+    return rows;
+}
+
+// A list of rows to delete from a catalog and of rows to insert in their place.
+class CatalogEdit {
+public:
+    explicit CatalogEdit(Oid catalog) : catalog_(catalog) {}
+
+    void remove(HeapTuple row) { removed_.push_back(row); }
+    void insert(HeapTuple row, std::initializer_list<ColumnChange> changes)
+    {
+        inserted_.push_back(change_catalog_row(catalog_, row, changes));
+    }
+
+    void apply() const
+    {
+        Relation catalog = table_open(catalog_, RowExclusiveLock);
+        for (HeapTuple row : removed_)
+            CatalogTupleDelete(catalog, &row->t_self);
+        CatalogIndexState indexes = CatalogOpenIndexes(catalog);
+        for (HeapTuple row : inserted_)
+            CatalogTupleInsertWithInfo(catalog, row, indexes);
+        CatalogCloseIndexes(indexes);
+        table_close(catalog, RowExclusiveLock);
+    }
+
+private:
+    Oid catalog_;
+    Vector<HeapTuple> removed_;
+    Vector<HeapTuple> inserted_;
+};
+
+// The column of `to` that the statistics of a column of `from` describe, or -1.
+int counterpart(Relation from, int index, Relation to)
+{
+    const FormData_pg_attribute &column = *TupleDescAttr(RelationGetDescr(from), index);
+    const int other = from->rd_index != nullptr
+                          ? index
+                          : find_column(RelationGetDescr(to), NameStr(column.attname));
+    if (other < 0)
+        return -1;
+    // Stored values name their type, and a column does not keep another's domain from being
+    // dropped.
+    const Oid type = TupleDescAttr(RelationGetDescr(to), other)->atttypid;
+    return type == column.atttypid || getBaseType(type) == column.atttypid ? other : -1;
+}
+
+void move_column_statistics(Relation from, Relation to, CatalogEdit &edit)
+{
+    for (HeapTuple row : catalog_rows(StatisticRelationId, StatisticRelidAttnumInhIndexId,
+                                      Anum_pg_statistic_starelid, RelationGetRelid(from))) {
+        edit.remove(row);
+        const int other = counterpart(from, form_of<Form_pg_statistic>(row)->staattnum - 1, to);
+        if (other >= 0)
+            edit.insert(row, {{Anum_pg_statistic_starelid, ObjectIdGetDatum(RelationGetRelid(to))},
+                              {Anum_pg_statistic_staattnum, Int16GetDatum(other + 1)}});
+    }
+}
+
+Vector<HeapTuple> extended_statistics(Relation table)
+{
+    Vector<HeapTuple> objects;
+    for (const Oid object : each_oid(RelationGetStatExtList(table)))
+        objects.push_back(copy_catalog_row(STATEXTOID, ObjectIdGetDatum(object)));
+    return objects;
+}
+
+bool same_definition(HeapTuple a, HeapTuple b)
+{
+    const auto same = [&](AttrNumber column) {
+        const auto first = cached_column(STATEXTOID, a, column);
+        const auto second = cached_column(STATEXTOID, b, column);
+        if (!first || !second)
+            return first.has_value() == second.has_value();
+        if (column == Anum_pg_statistic_ext_stxexprs)
+            return equal(stringToNode(TextDatumGetCString(*first)),
+                         stringToNode(TextDatumGetCString(*second)));
+        return datum_image_eq(*first, *second, false, -1);
+    };
+    return same(Anum_pg_statistic_ext_stxkeys) && same(Anum_pg_statistic_ext_stxkind) &&
+           same(Anum_pg_statistic_ext_stxexprs);
+}
+
+// Extended statistics refer to columns by number and type.
+bool same_columns(Relation a, Relation b)
+{
+    const int count = RelationGetNumberOfAttributes(a);
+    for (int i = 0; i < count; i++)
+        if (!TupleDescAttr(RelationGetDescr(a), i)->attisdropped && counterpart(a, i, b) != i)
+            return false;
+    return true;
+}
+
+void move_extended_statistics(Relation from, Relation to, CatalogEdit &edit)
+{
+    Vector<HeapTuple> receivers = extended_statistics(to);
+    for (HeapTuple object : extended_statistics(from)) {
+        HeapTuple *receiver =
+            std::find_if(receivers.begin(), receivers.end(), [&](HeapTuple other) {
+                return other != nullptr && same_definition(object, other) && same_columns(from, to);
+            });
+        HeapTuple chosen =
+            receiver != receivers.end() ? std::exchange(*receiver, nullptr) : nullptr;
+        for (HeapTuple data : catalog_rows(
+                 StatisticExtDataRelationId, StatisticExtDataStxoidInhIndexId,
+                 Anum_pg_statistic_ext_data_stxoid, form_of<Form_pg_statistic_ext>(object)->oid)) {
+            edit.remove(data);
+            if (chosen != nullptr)
+                edit.insert(data,
+                            {{Anum_pg_statistic_ext_data_stxoid,
+                              ObjectIdGetDatum(form_of<Form_pg_statistic_ext>(chosen)->oid)}});
+        }
+    }
+}
+
+void copy_extended_statistics(Relation model, Relation table)
+{
+    for (HeapTuple object : extended_statistics(model)) {
+        Relation catalog = table_open(StatisticExtRelationId, RowExclusiveLock);
+        const Oid id =
+            GetNewOidWithIndex(catalog, StatisticExtOidIndexId, Anum_pg_statistic_ext_oid);
+        NameData name;
+        namestrcpy(&name, psprintf("%s_%u", RelationGetRelationName(table), id));
+        CatalogTupleInsert(catalog,
+                           change_catalog_row(StatisticExtRelationId, object,
+                                              {{Anum_pg_statistic_ext_oid, ObjectIdGetDatum(id)},
+                                               {Anum_pg_statistic_ext_stxname, NameGetDatum(&name)},
+                                               {Anum_pg_statistic_ext_stxrelid,
+                                                ObjectIdGetDatum(RelationGetRelid(table))}}));
+        table_close(catalog, RowExclusiveLock);
+
+        const ObjectAddress copy{StatisticExtRelationId, id, 0};
+        const ObjectAddress owner{RelationRelationId, RelationGetRelid(table), 0};
+        recordDependencyOn(&copy, &owner, DEPENDENCY_AUTO);
+        CacheInvalidateRelcache(table);
+    }
+}
+
+} // namespace
+
+void record_size(Relation rel, double tuples, BlockNumber all_visible)
+{
+    HeapTuple row = copy_catalog_row(RELOID, ObjectIdGetDatum(RelationGetRelid(rel)));
+    auto *form = form_of<Form_pg_class>(row);
+    form->relpages = static_cast<int32>(RelationGetNumberOfBlocks(rel));
+    form->reltuples = static_cast<float4>(tuples);
+    form->relallvisible = static_cast<int32>(all_visible);
+    update_catalog_row(RelationRelationId, row);
+    CommandCounterIncrement();
+}
+
+void copy_statistics_settings(Relation model, Relation table)
+{
+    for (int number = 1; number <= RelationGetNumberOfAttributes(model); number++) {
+        const auto column_of = [&](Relation rel) {
+            return copy_catalog_row(ATTNUM, ObjectIdGetDatum(RelationGetRelid(rel)),
+                                    Int16GetDatum(number));
+        };
+        HeapTuple wanted = column_of(model);
+        const int target = form_of<Form_pg_attribute>(wanted)->attstattarget;
+        const auto options = cached_column(ATTNUM, wanted, Anum_pg_attribute_attoptions);
+        if (target == TupleDescAttr(RelationGetDescr(table), number - 1)->attstattarget && !options)
+            continue;
+        update_catalog_row(
+            AttributeRelationId,
+            change_catalog_row(AttributeRelationId, column_of(table),
+                               {{Anum_pg_attribute_attstattarget, Int32GetDatum(target)},
+                                {Anum_pg_attribute_attoptions, options}}));
+    }
+    copy_extended_statistics(model, table);
+    CommandCounterIncrement();
+}
+
+void analyze_table(Oid relid)
+{
+    VacuumParams parameters{};
+    parameters.options = VACOPT_ANALYZE;
+    parameters.log_min_duration = -1;
+    analyze_rel(relid, nullptr, &parameters, NIL, true, GetAccessStrategy(BAS_VACUUM));
+    CommandCounterIncrement();
+}
+
+void trade_statistics(Relation a, Relation b)
+{
+    CatalogEdit columns(StatisticRelationId);
+    move_column_statistics(a, b, columns);
+    move_column_statistics(b, a, columns);
+    columns.apply();
+    if (a->rd_index != nullptr)
+        return;
+    CatalogEdit extended(StatisticExtDataRelationId);
+    move_extended_statistics(a, b, extended);
+    move_extended_statistics(b, a, extended);
+    extended.apply();
+}
+
+} // namespace restock

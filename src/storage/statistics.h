@@ -1,0 +1,20 @@
+// Planner statistics, which travel with the rows.
+#pragma once
+
+#include "pg/memory.h"
+
+namespace restock {
+
+// Sets reltuples, relpages and relallvisible.
+void record_size(Relation rel, double tuples, BlockNumber all_visible = 0);
+
+// Gives a table of the same layout the model's statistics targets and extended statistics objects.
+void copy_statistics_settings(Relation model, Relation table);
+
+void analyze_table(Oid relid);
+
+// Exchanges column statistics, by name for tables and by position for indexes, and the data of
+// alike extended statistics objects. What has no counterpart is deleted.
+void trade_statistics(Relation a, Relation b);
+
+} // namespace restock

@@ -1,0 +1,62 @@
+// The last step of every refresh: relations trade their files, all under one set of locks.
+#pragma once
+
+#include "pg/locks.h"
+
+namespace restock {
+
+// Whether two relations can trade files as they are. If not, each needs a copy made in its place.
+bool can_trade_files(Relation a, Relation b);
+
+class SwapPlan {
+public:
+    // Heaps of one layout trade rows, with their TOAST tables. Their indexes must trade too.
+    void trade_tables(Relation a, Relation b);
+
+    // The heap takes the main file of a copy of itself, and keeps the rest.
+    void adopt_copy(Relation table, Relation copy);
+
+    void trade_indexes(Relation a, Relation b);
+
+    // For two tables or two indexes. Layouts may differ.
+    void trade_statistics(Relation a, Relation b);
+
+    // Tells autovacuum that the table's content is new.
+    void count_new_rows(Oid table, uint64 rows) { counts_.push_back({table, rows}); }
+
+    void drop_afterwards(Relation transient) { drops_.push_back(RelationGetRelid(transient)); }
+
+    // Adds a relation to the exclusive lock set.
+    void lock_also(Oid relid);
+
+    // The index whose entries this one will have, or InvalidOid.
+    Oid partner_of(Oid index) const;
+
+    // Takes ACCESS EXCLUSIVE on everything, then swaps. No relation in the plan may be open.
+    void apply(LockBudget &locks);
+
+private:
+    enum class Kind { tables, heap_files, indexes, statistics };
+    struct Step {
+        Kind kind;
+        Oid a;
+        Oid b;
+    };
+    struct Count {
+        Oid table;
+        uint64 rows;
+    };
+
+    void add(Kind kind, Relation a, Relation b);
+    static void run(const Step &step);
+
+    Vector<Step> steps_;
+    Vector<Count> counts_;
+    Vector<Oid> drops_;
+    Vector<Oid> locks_;
+};
+
+// Stops a table's writers, maintenance and DDL, and autovacuum on its TOAST table, and opens it.
+Relation open_for_swap(Oid table, LOCKMODE mode, LockBudget &locks);
+
+} // namespace restock
