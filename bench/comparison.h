@@ -1,0 +1,55 @@
+// A benchmark is a comparison: one of our calls beside the stock SQL for the same job.
+#pragma once
+
+#include "support/connection.h"
+
+#include <functional>
+
+namespace restock::bench {
+
+// Each element is sent on its own, and is one transaction even if it holds several statements.
+using Script = std::vector<std::string>;
+
+enum class Metric {
+    time,
+    // The longest that a second connection waits for Comparison::probe while the script runs.
+    longest_stall,
+    // Also the peak private memory of the backend and its workers together.
+    time_and_memory,
+};
+
+struct Comparison {
+    std::string name;
+    std::string goal;
+    // Brings a database to the starting state, before each run of either side; gives its conninfo.
+    std::function<std::string()> prepare;
+    Script ours;
+    Script stock;
+    // A query whose result must be the same after either side.
+    std::string outcome;
+    Metric metric = Metric::time;
+    std::string probe = {};
+    // Calls that take milliseconds are noisier, so they get five times the repetitions.
+    bool brief = false;
+};
+
+struct Options {
+    int64_t rows;
+    int repetitions;
+    bool scaling;
+};
+
+const Options &options();
+
+void add(Comparison comparison);
+
+// A feature's file defines one of these, with the function that adds its comparisons. Features run
+// in the order of their positions.
+struct Feature {
+    Feature(int position, void (*add_comparisons)()) noexcept;
+};
+
+// 2000000 as "2M".
+std::string short_count(int64_t count);
+
+} // namespace restock::bench

@@ -1,0 +1,16 @@
+// One run of one side of a comparison.
+#pragma once
+
+#include "comparison.h"
+
+namespace restock::bench {
+
+struct Sample {
+    double seconds = 0;
+    double megabytes = 0;
+    std::vector<std::string> outcome;
+};
+
+Sample measure(const Comparison &comparison, const Script &script);
+
+} // namespace restock::bench

@@ -1,0 +1,23 @@
+// Time and memory at the usual size and at ten times that. Run with SCALING=yes.
+#include "refresh.h"
+
+namespace restock::bench {
+namespace {
+
+void add_comparisons()
+{
+    if (!options().scaling)
+        return;
+    for (const auto make : {capture_comparison, exchange_comparison, publish_comparison})
+        for (const Star &star : {Star{}, Star{options().rows * 10}}) {
+            Comparison comparison = make(star, "linear in rows");
+            comparison.name = "scaling, " + comparison.name;
+            comparison.metric = Metric::time_and_memory;
+            add(std::move(comparison));
+        }
+}
+
+const Feature feature(50, add_comparisons);
+
+} // namespace
+} // namespace restock::bench
