@@ -101,6 +101,21 @@ void Connection::wait_until(const std::string &condition)
     }
 }
 
+void Connection::copy(const std::string &sql, const std::string &data)
+{
+    PGresult *start = PQexec(raw(), sql.c_str());
+    if (PQresultStatus(start) != PGRES_COPY_IN) {
+        checked(start, sql);
+        throw std::runtime_error("not a COPY FROM STDIN: " + sql);
+    }
+    PQclear(start);
+    sent_ = sql;
+    if (PQputCopyData(raw(), data.data(), static_cast<int>(data.size())) != 1 ||
+        PQputCopyEnd(raw(), nullptr) != 1)
+        throw SqlError("", PQerrorMessage(raw()));
+    finish();
+}
+
 void Connection::send(const std::string &sql)
 {
     sent_ = sql;

@@ -58,6 +58,9 @@ public:
     // Repeats a query until it gives true; throws after a minute.
     void wait_until(const std::string &condition);
 
+    // Runs a COPY ... FROM STDIN statement.
+    void copy(const std::string &sql, const std::string &data);
+
     // exec() in two halves, for a statement that is expected to block.
     void send(const std::string &sql);
     Result finish();
