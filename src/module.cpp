@@ -1,4 +1,5 @@
 // Library start-up: the magic block and the settings.
+#include "mview/hooks.h"
 #include "pg/locks.h"
 
 extern "C" {
@@ -13,4 +14,5 @@ void _PG_init()
                             nullptr, &restock::lock_wait_setting, 60 * 1000, 0, INT_MAX,
                             PGC_USERSET, GUC_UNIT_MS, nullptr, nullptr, nullptr);
     MarkGUCPrefixReserved("restock");
+    restock::install_mview_hooks();
 }

@@ -15,6 +15,36 @@ namespace restock::compat {
 
 using FileLocator = RelFileNode;
 
+// The server declares its tree callbacks without parameters.
+template <typename Result>
+auto tree_callback(Result (*callback)(Node *, void *))
+{
+    return reinterpret_cast<Result (*)()>(reinterpret_cast<void (*)()>(callback));
+}
+
+// The columns that a query reads from one of its tables, offset as in a permission check.
+inline const Bitmapset *columns_read(const RangeTblEntry *table)
+{
+    return table->selectedCols;
+}
+
+inline bool may_read(RangeTblEntry *table, bool raise)
+{
+    return ExecCheckRTPerms(list_make1(table), raise);
+}
+
+// For a table that is read on the strength of the rights on its parent.
+inline void waive_rights(RangeTblEntry *table, Oid check_row_security_as)
+{
+    table->requiredPerms = 0;
+    table->checkAsUser = check_row_security_as;
+}
+
+inline Oid file_number(const FormData_pg_class *relation)
+{
+    return relation->relfilenode;
+}
+
 inline FileLocator &file_of(Relation rel)
 {
     return rel->rd_node;

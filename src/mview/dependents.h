@@ -1,0 +1,33 @@
+// Refreshing the views that read a table, as part of the same swap that changes the table.
+#pragma once
+
+#include "pg/locks.h"
+
+extern "C" {
+#include "utils/reltrigger.h"
+}
+
+namespace restock {
+
+class SwapPlan;
+class DependentRefresh;
+
+struct LeafChange {
+    Oid leaf;
+    // The transient table that becomes the leaf's whole content when the plan is applied.
+    // InvalidOid if rows were inserted into the leaf itself, and its AFTER ROW triggers fired.
+    Oid new_rows;
+};
+
+// Does all the slow work for the caller's views, and adds their swaps to the plan. With dry_run it
+// only works out which views those are. Call it last before the plan is applied, with no relation
+// of the target open, and with locks that stop writers on the leaves to be swapped.
+DependentRefresh *prepare_dependent_refresh(Oid target, std::span<const LeafChange> changes,
+                                            SwapPlan &plan, LockBudget &locks, bool dry_run);
+
+// Call it after the plan is applied, or after a dry run. Returns the views, bases first.
+Vector<Oid> finish_dependent_refresh(DependentRefresh *refresh);
+
+bool is_tracking_trigger(const Trigger &trigger);
+
+} // namespace restock

@@ -1,0 +1,55 @@
+// The leaves of a table, and their rows, as they will be once a pending swap is applied.
+#pragma once
+
+#include "mview/dependents.h"
+
+namespace restock {
+
+class PendingChanges {
+public:
+    void add(const LeafChange &change) { changes_.push_back(change); }
+    void add_drop(Oid table) { drops_.push_back(table); }
+
+    bool changes(Oid leaf) const { return find(leaf) != nullptr; }
+    bool replaces(Oid leaf) const { return rows_of(leaf) != leaf; }
+    bool drops(Oid table) const { return drops_.contains(table); }
+    // The table to read the leaf's rows from.
+    Oid rows_of(Oid leaf) const;
+
+    // None of these takes a lock.
+    Vector<Oid> children_of(Oid table) const;
+    // The tables with rows of their own under this one, itself included.
+    Vector<Oid> leaves_of(Oid table, bool with_children = true) const;
+
+    // Errs towards true. Neither waits for a lock nor keeps one.
+    bool has_rows(Oid leaf, Snapshot snapshot) const;
+
+private:
+    const LeafChange *find(Oid leaf) const;
+    void add_leaves(Oid table, Vector<Oid> &leaves) const;
+
+    Vector<LeafChange> changes_;
+    Vector<Oid> drops_;
+};
+
+// Calls visit(TupleTableSlot *) for each row, in a memory context that is reset after each.
+// The caller has locked the table.
+template <typename Visit>
+void scan_rows(Oid table, Snapshot snapshot, Visit &&visit)
+{
+    Relation rel = table_open(table, NoLock);
+    TupleTableSlot *row = table_slot_create(rel, nullptr);
+    TableScanDesc scan = table_beginscan(rel, snapshot, 0, nullptr);
+    MemoryContext row_context = new_context("pg_restock row");
+    while (table_scan_getnextslot(scan, ForwardScanDirection, row)) {
+        CHECK_FOR_INTERRUPTS();
+        in_context(row_context, [&] { visit(row); });
+        MemoryContextReset(row_context);
+    }
+    MemoryContextDelete(row_context);
+    table_endscan(scan);
+    ExecDropSingleTupleTableSlot(row);
+    table_close(rel, NoLock);
+}
+
+} // namespace restock

@@ -1,0 +1,341 @@
+#include "mview/part_writer.h"
+
+#include "pg/catalog.h"
+#include "pg/names.h"
+#include "pg/sql.h"
+#include "pg/trees.h"
+#include "pg/types.h"
+#include "storage/appender.h"
+#include "storage/replacement.h"
+#include "storage/router.h"
+
+extern "C" {
+#include "access/tupconvert.h"
+#include "commands/trigger.h"
+#include "common/hashfn.h"
+#include "optimizer/optimizer.h"
+#include "parser/parse_coerce.h"
+#include "utils/numeric.h"
+#include "utils/typcache.h"
+}
+
+namespace restock {
+namespace {
+
+// Puts the query's rows into the layout of the view's table, and leaves out those in its history.
+class TableSink : public RowSink {
+public:
+    void add(const Datum *values, const bool *nulls) final
+    {
+        ExecClearTuple(row_);
+        for (size_t i = 0; i < survey_.columns.size(); i++) {
+            row_->tts_values[survey_.columns[i] - 1] = values[i];
+            row_->tts_isnull[survey_.columns[i] - 1] = nulls[i];
+        }
+        ExecStoreVirtualTuple(row_);
+        if (history_ == nullptr || !history_->holds(row_))
+            add_computed(row_);
+    }
+
+protected:
+    TableSink(const Survey &survey, const History *history)
+        : survey_(survey), history_(history), view_(table_open(survey.mview.table, NoLock)),
+          row_(virtual_row(view_))
+    {
+    }
+    ~TableSink() = default;
+
+    static TupleTableSlot *virtual_row(Relation table)
+    {
+        TupleTableSlot *row =
+            MakeSingleTupleTableSlot(CreateTupleDescCopy(RelationGetDescr(table)), &TTSOpsVirtual);
+        std::fill_n(row->tts_isnull, RelationGetNumberOfAttributes(table), true);
+        return row;
+    }
+
+    virtual void add_computed(TupleTableSlot *row) = 0;
+
+    // Visits the rows that a leaf of the view had, in the view's layout, with whether they are
+    // history.
+    template <typename Visit>
+    void scan_stored(Oid leaf, Visit &&visit)
+    {
+        Relation table = table_open(leaf, NoLock);
+        AttrMap *columns = build_attrmap_by_name(RelationGetDescr(table), RelationGetDescr(view_));
+        table_close(table, NoLock);
+        TupleTableSlot *row = virtual_row(view_);
+        scan_rows(leaf, survey_.snapshot, [&](TupleTableSlot *stored) {
+            execute_attr_map_slot(columns, stored, row);
+            visit(row, history_ != nullptr && history_->holds(row));
+        });
+    }
+
+    const Survey &survey_;
+    const History *history_;
+    Relation view_;
+
+private:
+    TupleTableSlot *row_;
+};
+
+// A prebuilt table may limit a length or a scale that the query does not.
+class ColumnLimit {
+public:
+    ColumnLimit(const FormData_pg_attribute &column) : column_(column)
+    {
+        CaseTestExpr *value = makeNode(CaseTestExpr);
+        value->typeId = column.atttypid;
+        value->typeMod = -1;
+        Node *cast =
+            coerce_to_target_type(nullptr, as_node(value), column.atttypid, column.atttypid,
+                                  column.atttypmod, COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
+        cast_ = ExecInitExpr(expression_planner(reinterpret_cast<Expr *>(cast)), nullptr);
+    }
+
+    void apply(TupleTableSlot *row, ExprContext *context) const
+    {
+        Datum &value = row->tts_values[column_.attnum - 1];
+        if (row->tts_isnull[column_.attnum - 1])
+            return;
+        context->caseValue_datum = value;
+        context->caseValue_isNull = false;
+        bool is_null = false;
+        const Datum stored = ExecEvalExpr(cast_, context, &is_null);
+        FmgrInfo *equals =
+            &lookup_type_cache(column_.atttypid, TYPECACHE_EQ_OPR_FINFO)->eq_opr_finfo;
+        if (OidIsValid(equals->fn_oid) &&
+            !DatumGetBool(FunctionCall2Coll(equals, column_.attcollation, value, stored)))
+            ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
+                    errmsg("column \"%s\" of type %s cannot hold the query's value %s",
+                           NameStr(column_.attname),
+                           format_type_with_typemod(column_.atttypid, column_.atttypmod),
+                           value_text(value, column_.atttypid)));
+        value = stored;
+    }
+
+private:
+    FormData_pg_attribute column_;
+    ExprState *cast_;
+};
+
+class PartWriter final : public TableSink {
+public:
+    PartWriter(const Survey &survey, const PartSurvey &part, const History *history,
+               LockBudget &locks)
+        : TableSink(survey, history), executor_(CreateExecutorState())
+    {
+        const Vector<TargetEntry *> outputs = output_columns(survey.definition.query);
+        for (size_t i = 0; i < outputs.size(); i++) {
+            const auto *column = TupleDescAttr(RelationGetDescr(view_), survey.columns[i] - 1);
+            if (column->atttypmod >= 0 &&
+                column->atttypmod != exprTypmod(as_node(outputs[i]->expr)))
+                limits_.push_back(*column);
+        }
+        if (get_rel_relkind(part.part.relid) == RELKIND_PARTITIONED_TABLE)
+            router_ = make<Router>(view_, locks);
+        for (const Oid leaf : part.part.leaves)
+            open_leaf(leaf);
+        for (const Oid leaf : part.part.leaves)
+            if (history != nullptr)
+                scan_stored(leaf, [&](TupleTableSlot *row, bool is_history) {
+                    if (is_history)
+                        write(row);
+                });
+    }
+
+    uint64 finish(PendingChanges &pending, SwapPlan &plan)
+    {
+        for (size_t i = leaves_.size(); i-- > 0;) {
+            const Leaf &leaf = leaves_[i];
+            if (leaf.replacement != nullptr)
+                leaf.replacement->finish(plan);
+            else
+                leaf.appender->finish();
+            pending.add({RelationGetRelid(leaf.table),
+                         leaf.replacement != nullptr ? leaf.replacement->table() : InvalidOid});
+            table_close(leaf.table, NoLock);
+        }
+        if (router_ != nullptr)
+            router_->close();
+        ExecResetTupleTable(executor_->es_tupleTable, false);
+        FreeExecutorState(executor_);
+        table_close(view_, NoLock);
+        return rows_;
+    }
+
+private:
+    struct Leaf {
+        Relation table;
+        AttrMap *columns;
+        TupleTableSlot *row;
+        ResultRelInfo *constraints;
+        Replacement *replacement;
+        LeafAppender *appender;
+    };
+
+    void open_leaf(Oid relid)
+    {
+        const bool row_changes = needs_row_changes(relid);
+        if (row_changes) {
+            require_no_row_security(relid);
+            run_sql(psprintf("DELETE FROM ONLY %s", qualified_name(relid)), {},
+                    {.snapshot = survey_.snapshot});
+        }
+        Leaf &leaf = leaves_.push_back({});
+        leaf.table = table_open(relid, NoLock);
+        require_table(leaf.table);
+        leaf.columns =
+            build_attrmap_by_name_if_req(RelationGetDescr(view_), RelationGetDescr(leaf.table));
+        leaf.row = virtual_row(leaf.table);
+        if (RelationGetDescr(leaf.table)->constr != nullptr) {
+            leaf.constraints = makeNode(ResultRelInfo);
+            InitResultRelInfo(leaf.constraints, leaf.table, 0, nullptr, 0);
+        }
+        if (row_changes)
+            leaf.appender = make<LeafAppender>(leaf.table, LeafAppender::ForeignKeys::unchecked);
+        else
+            leaf.replacement = make<Replacement>(leaf.table);
+    }
+
+    const Leaf &leaf_for(TupleTableSlot *row)
+    {
+        if (router_ == nullptr)
+            return leaves_[0];
+        const int position = router_->route(row, GetPerTupleExprContext(executor_));
+        const auto is_it = [&](const Leaf &leaf) {
+            return position != Router::no_leaf &&
+                   RelationGetRelid(leaf.table) == router_->leaves()[position].relid;
+        };
+        if (recent_ == nullptr || !is_it(*recent_))
+            recent_ = std::find_if(leaves_.begin(), leaves_.end(), is_it);
+        if (recent_ == leaves_.end())
+            ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION),
+                    errmsg("no partition of materialized view \"%s\" found for a row of its query",
+                           RelationGetRelationName(view_)),
+                    errhint("Add a partition for the row to the view's table."));
+        return *recent_;
+    }
+
+    void add_computed(TupleTableSlot *row) override
+    {
+        for (const ColumnLimit &limit : limits_)
+            limit.apply(row, GetPerTupleExprContext(executor_));
+        write(row);
+    }
+
+    void write(TupleTableSlot *row)
+    {
+        const Leaf &leaf = leaf_for(row);
+        if (leaf.columns != nullptr)
+            row = execute_attr_map_slot(leaf.columns, row, leaf.row);
+        if (leaf.constraints != nullptr)
+            ExecConstraints(leaf.constraints, row, executor_);
+        if (leaf.replacement != nullptr)
+            leaf.replacement->rows().add(row->tts_values, row->tts_isnull);
+        else
+            leaf.appender->add(row->tts_values, row->tts_isnull);
+        ResetPerTupleExprContext(executor_);
+        rows_++;
+    }
+
+    EState *executor_;
+    Router *router_ = nullptr;
+    Vector<ColumnLimit> limits_;
+    Vector<Leaf> leaves_;
+    const Leaf *recent_ = nullptr;
+    uint64 rows_ = 0;
+};
+
+// Compares two sets of rows in constant memory, by the sums of their rows' 128-bit hashes.
+class PartVerifier final : public TableSink {
+public:
+    PartVerifier(const Survey &survey, const History *history) : TableSink(survey, history) {}
+
+    void finish(const Part &part)
+    {
+        for (const Oid leaf : part.leaves)
+            scan_stored(leaf, [&](TupleTableSlot *row, bool is_history) {
+                if (!is_history)
+                    add_to(stored_, row);
+            });
+        if (stored_ != computed_)
+            ereport(ERROR, errcode(ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION),
+                    errmsg("materialized view \"%s\" does not match its query",
+                           RelationGetRelationName(view_)),
+                    stored_.rows == computed_.rows
+                        ? errdetail("\"%s\" has the right number of rows, with other values.",
+                                    get_rel_name(part.relid))
+                        : errdetail("\"%s\" has %llu rows, and the query gives %llu.",
+                                    get_rel_name(part.relid), stored_.rows, computed_.rows),
+                    errhint("Refresh the view."));
+        table_close(view_, NoLock);
+    }
+
+private:
+    struct Digest {
+        unsigned long long rows = 0;
+        std::array<uint64, 2> sums{};
+        bool operator==(const Digest &) const = default;
+    };
+
+    void add_computed(TupleTableSlot *row) override { add_to(computed_, row); }
+
+    // As text, which every type has. Trailing zeros of a numeric do not count.
+    void add_to(Digest &digest, TupleTableSlot *row) const
+    {
+        std::array<uint64, 2> hashes{1, 2};
+        for (const AttrNumber column : survey_.columns) {
+            const Oid type = TupleDescAttr(row->tts_tupleDescriptor, column - 1)->atttypid;
+            const Datum value = row->tts_values[column - 1];
+            const bool is_null = row->tts_isnull[column - 1];
+            const char *text = is_null              ? ""
+                               : type == NUMERICOID ? numeric_normalize(DatumGetNumeric(value))
+                                                    : value_text(value, type);
+            for (uint64 &hash : hashes)
+                hash = hash_text(hash + (is_null ? 1 : 0), text);
+        }
+        digest.rows++;
+        digest.sums[0] += hashes[0];
+        digest.sums[1] += hashes[1];
+    }
+
+    Digest stored_;
+    Digest computed_;
+};
+
+} // namespace
+
+bool needs_row_changes(Oid table)
+{
+    Relation rel = table_open(table, NoLock);
+    for (int i = 0; rel->trigdesc != nullptr && i < rel->trigdesc->numtriggers; i++)
+        if (RI_FKey_trigger_type(rel->trigdesc->triggers[i].tgfoid) == RI_TRIGGER_PK)
+            ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                    errmsg("cannot refresh \"%s\", because a foreign key refers to it",
+                           RelationGetRelationName(rel)));
+    const bool needed =
+        RelationGetFKeyList(rel) != NIL ||
+        (is_partitioned(rel) ? is_logically_replicated(rel) : !Replacement::possible(rel));
+    table_close(rel, NoLock);
+    return needed;
+}
+
+uint64 write_part(const Survey &survey, const PartSurvey &part, const History *history,
+                  PendingChanges &pending, SwapPlan &plan, LockBudget &locks)
+{
+    PartWriter writer(survey, part, history, locks);
+    MemoryContext planning = new_context("pg_restock view query");
+    in_context(planning, [&] { compute_part(survey, part, pending, writer); });
+    MemoryContextDelete(planning);
+    return writer.finish(pending, plan);
+}
+
+void verify_part(const Survey &survey, const PartSurvey &part, const History *history,
+                 const PendingChanges &pending)
+{
+    PartVerifier verifier(survey, history);
+    compute_part(survey, part, pending, verifier);
+    verifier.finish(part.part);
+}
+
+} // namespace restock

@@ -1,0 +1,95 @@
+#include "mview/partitions.h"
+
+#include "mview/compute.h"
+#include "mview/history.h"
+#include "pg/names.h"
+#include "pg/sql.h"
+#include "pg/trees.h"
+
+extern "C" {
+#include "catalog/partition.h"
+#include "commands/defrem.h"
+#include "commands/tablespace.h"
+#include "utils/ruleutils.h"
+}
+
+namespace restock {
+namespace {
+
+// monthly_2024_01, for the view monthly and the partition sales_2024_01 of sales.
+char *name_for(const Survey &survey, const Part &part)
+{
+    const std::string_view fact = get_rel_name(survey.definition.tables[0].relid);
+    const char *suffix = "default";
+    if (!part.bound->is_default && survey.layout.has_value()) {
+        suffix = get_rel_name(survey.layout->pieces[part.pieces[0]].relid);
+        if (std::string_view(suffix).starts_with(fact) && suffix[fact.size()] == '_')
+            suffix += fact.size() + 1;
+    }
+    const Oid schema = get_rel_namespace(survey.mview.table);
+    for (int attempt = 1;; attempt++) {
+        char *name = makeObjectName(get_rel_name(survey.mview.table), suffix,
+                                    attempt > 1 ? psprintf("%d", attempt) : nullptr);
+        if (!OidIsValid(get_relname_relid(name, schema)) &&
+            !SearchSysCacheExists2(TYPENAMENSP, CStringGetDatum(name), ObjectIdGetDatum(schema)))
+            return name;
+    }
+}
+
+void empty_default_of(const Survey &survey, const Part &part, Oid default_partition)
+{
+    Node *condition = as_node(condition_for(survey.mview.table, part.bound));
+    char *sql = nullptr;
+    with_pinned_settings([&] {
+        sql = psprintf("DELETE FROM %s WHERE %s", qualified_name(default_partition),
+                       deparse_expression(condition, deparse_context_for("v", survey.mview.table),
+                                          false, false));
+        run_sql(sql, {}, {.snapshot = GetLatestSnapshot()});
+    });
+}
+
+} // namespace
+
+void give_replica_identity(Oid table)
+{
+    run_sql(psprintf("ALTER TABLE %s REPLICA IDENTITY FULL", qualified_name(table)));
+}
+
+void create_partition_table(const Survey &survey, PartSurvey &part)
+{
+    const Oid view = survey.mview.table;
+    const Oid schema = get_rel_namespace(view);
+    const char *name = name_for(survey, part.part);
+    const Oid tablespace = get_rel_tablespace(view);
+    run_sql(
+        psprintf("CREATE TABLE %s (LIKE %s INCLUDING CONSTRAINTS INCLUDING DEFAULTS INCLUDING "
+                 "INDEXES INCLUDING STORAGE INCLUDING COMPRESSION)%s%s",
+                 quote_qualified_identifier(get_namespace_name(schema), name), qualified_name(view),
+                 OidIsValid(tablespace) ? " TABLESPACE " : "",
+                 OidIsValid(tablespace) ? quote_identifier(get_tablespace_name(tablespace)) : ""));
+    part.part.relid = get_relname_relid(name, schema);
+    part.part.leaves.push_back(part.part.relid);
+    part.sources.push_back({part.part.relid, Source::Role::own, {}, {}});
+    give_replica_identity(part.part.relid);
+}
+
+void attach_partition_table(const Survey &survey, const Part &part, bool take_from_default,
+                            LockBudget &locks)
+{
+    const Oid view = survey.mview.table;
+    locks.lock(view, ShareUpdateExclusiveLock);
+    if (const Oid default_partition = get_default_partition_oid(view);
+        OidIsValid(default_partition)) {
+        const Vector<Oid> members = locks.lock_tree(default_partition, ExclusiveLock);
+        if (take_from_default)
+            empty_default_of(survey, part, default_partition);
+        locks.lock_exclusively(members);
+    }
+    const char *bound = bound_text(part.bound);
+    with_pinned_settings([&] {
+        run_sql(psprintf("ALTER TABLE %s ATTACH PARTITION %s %s", qualified_name(view),
+                         qualified_name(part.relid), bound));
+    });
+}
+
+} // namespace restock

@@ -1,0 +1,368 @@
+#include "mview/refresh.h"
+
+#include "mview/part_writer.h"
+#include "mview/partitions.h"
+#include "mview/used_keys.h"
+#include "pg/subtransaction.h"
+
+extern "C" {
+#include "catalog/dependency.h"
+#include "catalog/partition.h"
+#include "catalog/pg_inherits.h"
+}
+
+namespace restock {
+namespace {
+
+bool is_obsolete(const Survey &survey, const PartSurvey &part)
+{
+    return survey.layout.has_value() && part.part.pieces.empty() && !part.part.bound->is_default &&
+           !survey.mview.prebuilt && !survey.mview.keep_history;
+}
+
+bool is_wanted(const Survey &survey, const PartSurvey &part, const Request &request)
+{
+    if (OidIsValid(request.only_partition) && part.part.relid != request.only_partition)
+        return false;
+    if (request.parts == Request::Parts::affected && !part.reads_pending)
+        return false;
+    // A prebuilt table gets a partition only when there are rows for it.
+    if (part.is_new)
+        return part.staleness == Staleness::stale || !survey.mview.prebuilt;
+    return part.staleness == Staleness::stale || request.parts == Request::Parts::all;
+}
+
+Vector<PartSurvey *> choose_parts(const Survey &survey, const Request &request)
+{
+    Vector<PartSurvey *> chosen;
+    bool changes_bounds = false;
+    for (PartSurvey &part : survey.parts) {
+        if (!is_wanted(survey, part, request))
+            continue;
+        chosen.push_back(&part);
+        changes_bounds |= part.is_new || is_obsolete(survey, part);
+    }
+    // The default partition takes the keys that the others leave.
+    for (PartSurvey &part : survey.parts)
+        if (changes_bounds && request.action == Request::Action::compute && !part.is_new &&
+            part.part.bound->is_default && !chosen.contains(&part))
+            chosen.push_back(&part);
+    return chosen;
+}
+
+void require_usable(const Survey &survey, const Request &request)
+{
+    const char *name = get_rel_name(survey.mview.table);
+    if (survey.unusable != nullptr)
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("materialized view \"%s\" is unusable: %s", name, survey.unusable));
+    if (!OidIsValid(request.only_partition) ||
+        std::any_of(survey.parts.begin(), survey.parts.end(), [&](const PartSurvey &part) {
+            return part.part.relid == request.only_partition;
+        }))
+        return;
+    const char *partition = get_rel_name(request.only_partition);
+    if (!with_ancestors(request.only_partition).contains(survey.mview.table))
+        ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+                errmsg("\"%s\" is not a partition of materialized view \"%s\"", partition, name));
+    ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+            errmsg("partition \"%s\" has no freshness of its own", partition),
+            survey.layout.has_value()
+                ? errdetail("Freshness is kept for the top-level partitions of \"%s\".", name)
+                : errdetail("\"%s\" is refreshed as a whole: %s.", name, survey.why_no_layout));
+}
+
+// Under row security the query must read the target itself, where the new rows are not yet.
+bool can_follow_publish(const Survey &survey)
+{
+    return survey.unusable == nullptr && !survey.definition.row_security;
+}
+
+void ensure_tracking(const Survey &survey, LockBudget &locks)
+{
+    for (size_t i = 0; i < survey.definition.tables.size(); i++)
+        ensure_tracking(survey.mview.id, survey.definition.tables[i], survey.leaves[i], locks);
+    ensure_tracking(survey.mview.id, survey.own_table(),
+                    PendingChanges().leaves_of(survey.mview.table), locks);
+}
+
+} // namespace
+
+bool lock_whole_mview(const Mview &mview, LockBudget &locks)
+{
+    locks.lock(mview.definition, ShareRowExclusiveLock);
+    return OidIsValid(owner_of(mview.table)) && find_mview(mview.table).has_value();
+}
+
+// Keeps no lock: whoever we are about to wait for will need its tables to itself.
+Survey *RefreshBatch::look_ahead(const Mview &mview)
+{
+    Survey *survey = nullptr;
+    run_and_roll_back([&] {
+        survey = survey_mview(mview, pending_, InvalidSnapshot);
+        UnregisterSnapshot(survey->snapshot);
+        survey->snapshot = InvalidSnapshot;
+    });
+    return survey;
+}
+
+// Returns whether it took a lock that it did not have. Turns come before any lock on a source,
+// which the publisher whose turn it is may be about to swap.
+bool RefreshBatch::lock_parts(const Work &work, Vector<Oid> &locked)
+{
+    const size_t before = locked.size();
+    const auto is_unlocked = [&](Oid relid) {
+        return !locked.contains(relid) && OidIsValid(locked.push_back(relid));
+    };
+    // Two publishers may need the same new partition, unless one has its only source to itself.
+    for (const PartSurvey *part : work.parts) {
+        const Vector<Oid> facts = part->leaves(Source::Role::fact);
+        if (part->is_new && (facts.size() != 1 || !pending_.replaces(facts[0])) &&
+            is_unlocked(work.survey->mview.definition))
+            locks_.take_turn(work.survey->mview.definition);
+    }
+    for (const PartSurvey *part : work.parts)
+        if (!part->is_new)
+            locks_.take_turn(part->part.relid);
+    if (is_unlocked(work.survey->mview.table) && !work.parts.empty())
+        ensure_tracking(*work.survey, locks_);
+
+    for (const PartSurvey *part : work.parts) {
+        for (const Source &source : part->sources) {
+            if (source.role == Source::Role::own)
+                locks_.lock(source.leaf, ExclusiveLock);
+            else if (source.role != Source::Role::sibling)
+                locks_.lock(source.leaf, AccessShareLock);
+            if (source.role != Source::Role::sibling && is_unlocked(source.leaf) &&
+                source.print.untracked != nullptr)
+                ensure_tracking(*work.survey, locks_);
+        }
+    }
+    return locked.size() > before;
+}
+
+// Surveys until everything that the chosen parts touch was locked before the snapshot was taken.
+// Returns false if there is nothing to do.
+bool RefreshBatch::settle(Work &work, const Mview &mview)
+{
+    const bool for_publish = work.request.parts == Request::Parts::affected;
+    Vector<Oid> locked;
+    for (work.survey = look_ahead(mview);;
+         work.survey = survey_mview(mview, pending_, InvalidSnapshot)) {
+        if (!for_publish)
+            require_usable(*work.survey, work.request);
+        if (!for_publish || can_follow_publish(*work.survey))
+            work.parts = choose_parts(*work.survey, work.request);
+        else
+            work.parts.clear();
+        const bool has_work = !work.parts.empty() || (!for_publish && work.survey->has_log_entries);
+        if (has_work && !lock_parts(work, locked))
+            return true;
+        UnregisterSnapshot(work.survey->snapshot);
+        if (!has_work)
+            return false;
+    }
+}
+
+// A log entry can go once every part that it concerns has been computed with it in view.
+void RefreshBatch::forget_past(const Work &work)
+{
+    const Survey &survey = *work.survey;
+    const bool for_publish = work.request.parts == Request::Parts::affected;
+    Vector<Oid> kept;
+    bool leaves_some_behind = false;
+    for (PartSurvey &part : survey.parts) {
+        if (work.parts.contains(&part))
+            continue;
+        kept.push_back(part.part.relid);
+        leaves_some_behind |= for_publish ? part.reads_pending : part.staleness == Staleness::stale;
+    }
+    Vector<Oid> renewed;
+    Vector<Oid> settled_leaves;
+    for (const PartSurvey *part : work.parts) {
+        renewed.push_back(part->part.relid);
+        for (const Source &source : part->sources)
+            if (source.role == Source::Role::own ||
+                (source.role != Source::Role::sibling && pending_.changes(source.leaf)))
+                settled_leaves.push_back(source.leaf);
+    }
+    // Another publisher may be at work on a partition that we cannot see.
+    forget_parts(survey.mview.id, [&](Oid part) {
+        return for_publish && survey.layout.has_value() ? renewed.contains(part)
+                                                        : !kept.contains(part);
+    });
+    if (leaves_some_behind)
+        return;
+    if (for_publish)
+        trim_change_log(survey.mview.id, survey.snapshot, settled_leaves);
+    else
+        trim_change_log(survey.mview.id, survey.snapshot);
+}
+
+void RefreshBatch::drop_later(Work &work, const Part &part)
+{
+    const Oid view = work.survey->mview.table;
+    work.to_drop.push_back(part.relid);
+    pending_.add_drop(part.relid);
+    plan_.lock_also(view);
+    if (const Oid default_partition = get_default_partition_oid(view);
+        OidIsValid(default_partition))
+        plan_.lock_also(default_partition);
+    for (const Oid member : each_oid(find_all_inheritors(part.relid, NoLock, nullptr)))
+        plan_.lock_also(member);
+}
+
+void RefreshBatch::prepare_parts(Work &work)
+{
+    const Survey &survey = *work.survey;
+    const Request::Action action = work.request.action;
+    History *history = survey.mview.keep_history ? make<History>(survey) : nullptr;
+    for (PartSurvey *part : work.parts) {
+        if (part->is_new) {
+            create_partition_table(survey, *part);
+            work.to_attach.push_back(&part->part);
+        }
+    }
+    // Only a partition is published with the view, and has its foreign keys.
+    if (!work.to_attach.empty() && action == Request::Action::compute &&
+        needs_row_changes(survey.mview.table))
+        attach(work);
+
+    for (PartSurvey *part : work.parts) {
+        const char *untracked = survey.why_untracked(*part);
+        work.records.push_back(
+            {action == Request::Action::trust ||
+                 (action == Request::Action::verify && untracked != nullptr),
+             untracked,
+             action == Request::Action::compute ? GetCurrentTimestamp() : part->refreshed_at});
+        const bool is_all_history = history != nullptr && part->part.pieces.empty();
+        if (!is_all_history)
+            work.outcome.partitions += static_cast<int>(part->part.leaves.size());
+        if (action == Request::Action::compute && is_obsolete(survey, *part) &&
+            work.request.parts != Request::Parts::affected) {
+            drop_later(work, part->part);
+            continue;
+        }
+        MemoryContext scratch = new_context("pg_restock part");
+        in_context(scratch, [&] {
+            record_used_keys(survey, *part, pending_);
+            if (action == Request::Action::verify && !is_all_history)
+                verify_part(survey, *part, history, pending_);
+        });
+        MemoryContextDelete(scratch);
+        if (action == Request::Action::compute && !is_all_history)
+            work.outcome.rows += write_part(survey, *part, history, pending_, plan_, locks_);
+        if (history != nullptr)
+            history->remember(*part);
+    }
+}
+
+void RefreshBatch::prepare(const Mview &mview, const Request &request)
+{
+    if (request.parts == Request::Parts::affected) {
+        locks_.lock(mview.definition, RowExclusiveLock);
+        if (!find_mview(mview.table).has_value())
+            return;
+    } else if (!lock_whole_mview(mview, locks_)) {
+        return;
+    }
+    for (Work &earlier : work_)
+        if (!earlier.to_attach.empty() && reads_table(mview, earlier.outcome.mview))
+            attach(earlier);
+
+    Work &work = work_.push_back({nullptr, request, {}, {}, {}, {}, {}, {mview.table}});
+    run_as_view_owner(mview, [&] {
+        if (!settle(work, mview))
+            return;
+        work.outcome.by_partition = work.survey->layout.has_value();
+        work.horizon = Horizon::of(work.survey->snapshot);
+        forget_past(work);
+        prepare_parts(work);
+        UnregisterSnapshot(work.survey->snapshot);
+    });
+}
+
+bool RefreshBatch::would_prepare(const Mview &mview, const Request &request)
+{
+    Vector<PartSurvey *> parts;
+    run_as_view_owner(mview, [&] {
+        if (const Survey *survey = look_ahead(mview); can_follow_publish(*survey))
+            for (PartSurvey *part : choose_parts(*survey, request))
+                parts.push_back(part);
+    });
+    return !parts.empty();
+}
+
+void RefreshBatch::attach(Work &work)
+{
+    run_as_view_owner(work.survey->mview, [&] {
+        for (const Part *part : work.to_attach)
+            attach_partition_table(*work.survey, *part,
+                                   work.request.action == Request::Action::compute, locks_);
+    });
+    work.to_attach.clear();
+}
+
+void RefreshBatch::attach_new_partitions()
+{
+    for (Work &work : work_)
+        if (!work.to_attach.empty())
+            attach(work);
+}
+
+// Our own locks have kept the swapped leaves still, so their fingerprints can be taken late.
+void RefreshBatch::record(Work &work)
+{
+    const Survey &survey = *work.survey;
+    work.horizon.end_own_writes();
+    for (size_t i = 0; i < work.parts.size(); i++) {
+        PartSurvey &part = *work.parts[i];
+        if (pending_.drops(part.part.relid))
+            continue;
+        Vector<Source> sources;
+        for (Source source : part.sources) {
+            if (source.role == Source::Role::sibling)
+                continue;
+            if (source.role == Source::Role::own || pending_.replaces(source.leaf))
+                source.print = fingerprint_leaf(source.leaf, source.triggers);
+            sources.push_back(source);
+        }
+        if (part.part.bound != nullptr && part.part.bound->is_default)
+            for (const Oid sibling : pending_.children_of(survey.mview.table))
+                sources.push_back({sibling, Source::Role::sibling, {}, {}});
+        part.sources = sources;
+        record_state(survey, part, work.horizon, work.records[i]);
+    }
+}
+
+Vector<Outcome> RefreshBatch::finish()
+{
+    Vector<Outcome> outcomes;
+    for (Work &work : work_) {
+        for (const Oid partition : work.to_drop) {
+            const ObjectAddress address{RelationRelationId, partition, 0};
+            performDeletion(&address, DROP_RESTRICT, 0);
+        }
+        if (!work.parts.empty())
+            record(work);
+        outcomes.push_back(work.outcome);
+    }
+    CommandCounterIncrement();
+    return outcomes;
+}
+
+Vector<Outcome> run_refresh(std::span<const Mview> in_order, Oid subject, const Request &request)
+{
+    SwapPlan plan;
+    LockBudget locks = LockBudget::from_setting();
+    RefreshBatch batch(plan, locks);
+    for (const Mview &mview : in_order)
+        batch.prepare(mview, !OidIsValid(subject) || mview.table == subject
+                                 ? request
+                                 : Request{Request::Parts::stale});
+    batch.attach_new_partitions();
+    plan.apply(locks);
+    return batch.finish();
+}
+
+} // namespace restock

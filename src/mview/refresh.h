@@ -1,0 +1,78 @@
+// Brings views up to date: all the slow work first, then one swap, then the bookkeeping.
+#pragma once
+
+#include "mview/states.h"
+#include "storage/swap.h"
+
+namespace restock {
+
+struct Request {
+    enum class Parts {
+        stale,
+        all,
+        affected // the stale ones that read a pending change; others may be refreshed meanwhile
+    };
+    enum class Action { compute, trust, verify };
+
+    Parts parts;
+    Action action = Action::compute;
+    Oid only_partition = InvalidOid;
+};
+
+struct Outcome {
+    Oid mview;
+    bool by_partition = false;
+    int partitions = 0;
+    uint64 rows = 0;
+};
+
+class RefreshBatch {
+public:
+    RefreshBatch(SwapPlan &plan, LockBudget &locks) : plan_(plan), locks_(locks) {}
+
+    PendingChanges &pending() { return pending_; }
+
+    // Views come after the views that they read, and see those as they will be.
+    void prepare(const Mview &mview, const Request &request);
+    // Changes nothing, and only finds out whether prepare() would.
+    bool would_prepare(const Mview &mview, const Request &request);
+    // The last step before the plan is applied.
+    void attach_new_partitions();
+    // After the plan is applied.
+    Vector<Outcome> finish();
+
+private:
+    struct Work {
+        Survey *survey;
+        Request request;
+        Vector<PartSurvey *> parts;
+        Vector<PartRecord> records; // for each of the parts
+        Vector<const Part *> to_attach;
+        Vector<Oid> to_drop;
+        Horizon horizon;
+        Outcome outcome;
+    };
+
+    Survey *look_ahead(const Mview &mview);
+    bool lock_parts(const Work &work, Vector<Oid> &locked);
+    bool settle(Work &work, const Mview &mview);
+    void forget_past(const Work &work);
+    void prepare_parts(Work &work);
+    void drop_later(Work &work, const Part &part);
+    void attach(Work &work);
+    void record(Work &work);
+
+    SwapPlan &plan_;
+    LockBudget &locks_;
+    PendingChanges pending_;
+    Vector<Work> work_;
+};
+
+// Keeps out refreshes and publishers of the view, but no reader. False if it was dropped meanwhile.
+bool lock_whole_mview(const Mview &mview, LockBudget &locks);
+
+// Prepares, swaps and finishes. The request is for `subject`, or for all if that is InvalidOid; the
+// other views get their stale parts computed.
+Vector<Outcome> run_refresh(std::span<const Mview> in_order, Oid subject, const Request &request);
+
+} // namespace restock

@@ -1,0 +1,230 @@
+#include "mview/states.h"
+
+#include "mview/used_keys.h"
+
+namespace restock {
+namespace {
+
+struct Recorded {
+    int64 identity;
+    int64 fingerprint;
+
+    Oid leaf() const { return static_cast<Oid>(identity); }
+};
+
+struct State {
+    Oid part;
+    PartRecord record;
+    uint64 definition;
+    Horizon horizon;
+    std::span<Recorded> sources; // in order of identity
+
+    const Recorded *find(const Source &source) const
+    {
+        const auto found =
+            std::partition_point(sources.begin(), sources.end(),
+                                 [&](const Recorded &r) { return r.identity < source.identity(); });
+        return found != sources.end() && found->identity == source.identity() ? &*found : nullptr;
+    }
+};
+
+Vector<State> read_states(const Survey &survey)
+{
+    Vector<State> states;
+    scan_own_rows(
+        "mview_states", Int32GetDatum(survey.mview.id), survey.snapshot, [&](const OwnRow &row) {
+            PartRecord record{DatumGetBool(row[2]), nullptr, std::nullopt};
+            if (const std::optional<Datum> untracked = row.optional(3))
+                record.untracked = TextDatumGetCString(*untracked);
+            if (const std::optional<Datum> time = row.optional(4))
+                record.refreshed_at = DatumGetTimestampTz(*time);
+            const std::span<int64> pairs = copy_int8_array(row[7]);
+            states.push_back({DatumGetObjectId(row[1]),
+                              record,
+                              DatumGetUInt64(row[5]),
+                              Horizon::from_datum(row[6]),
+                              {reinterpret_cast<Recorded *>(pairs.data()), pairs.size() / 2}});
+        });
+    // An old snapshot may see two states of a part: its own transaction's is the later.
+    std::sort(states.begin(), states.end(), [](const State &a, const State &b) {
+        return a.part != b.part ? a.part < b.part : a.record.refreshed_at > b.record.refreshed_at;
+    });
+    return states;
+}
+
+const char *name_of(Oid leaf)
+{
+    const char *name = get_rel_name(leaf);
+    return name != nullptr ? psprintf("\"%s\"", name) : "a table";
+}
+
+class Judge {
+public:
+    Judge(const Survey &survey, const PendingChanges &pending)
+        : survey_(survey), pending_(pending), states_(read_states(survey)), used_keys_(survey)
+    {
+        for (const LoggedChange &change : read_change_log(survey.mview.id, survey.snapshot))
+            (change.key.has_value() ? keyed_ : unkeyed_).push_back(change);
+        std::sort(keyed_.begin(), keyed_.end(), [](const LoggedChange &a, const LoggedChange &b) {
+            return std::pair(a.tag, a.key) < std::pair(b.tag, b.key);
+        });
+        std::sort(unkeyed_.begin(), unkeyed_.end(),
+                  [](const LoggedChange &a, const LoggedChange &b) { return a.leaf < b.leaf; });
+    }
+
+    bool has_log_entries() const { return !keyed_.empty() || !unkeyed_.empty(); }
+
+    void judge(PartSurvey &part)
+    {
+        const State *state =
+            std::partition_point(states_.begin(), states_.end(),
+                                 [&](const State &s) { return s.part < part.part.relid; });
+        part.was_recorded = state != states_.end() && state->part == part.part.relid;
+        for (const Source &source : part.sources)
+            part.reads_pending |= pending_.changes(source.leaf);
+        if (!part.was_recorded) {
+            part.reason = why_not_empty(part);
+        } else {
+            part.refreshed_at = state->record.refreshed_at;
+            part.reason = what_changed(part, *state);
+        }
+        if (part.reason != nullptr) {
+            part.staleness = Staleness::stale;
+        } else if (part.was_recorded) {
+            part.reason = state->record.untracked;
+            part.staleness = state->record.considered ? Staleness::considered_fresh
+                             : part.reason != nullptr ? Staleness::stale
+                                                      : Staleness::fresh;
+        }
+    }
+
+private:
+    // A partition that was never computed is still right if it and all that feeds it are empty.
+    const char *why_not_empty(const PartSurvey &part) const
+    {
+        if (part.part.bound == nullptr || survey_.definition.determinism.untracked != nullptr)
+            return "not refreshed yet";
+        for (const Source &source : part.sources) {
+            if ((source.role != Source::Role::fact && source.role != Source::Role::own) ||
+                !pending_.has_rows(source.leaf, survey_.snapshot))
+                continue;
+            return OidIsValid(part.part.relid)
+                       ? "not refreshed yet"
+                       : psprintf("the view has no partition for %s yet", name_of(source.leaf));
+        }
+        return nullptr;
+    }
+
+    const char *what_changed(PartSurvey &part, const State &state)
+    {
+        const char *lost = find_lost_source(part, state);
+        if (state.definition != survey_.fingerprint)
+            return "a function, view or column that the query uses has changed";
+        if (lost != nullptr)
+            return lost;
+        for (const Source &source : part.sources)
+            if (const char *reason = what_changed_in(source, state))
+                return reason;
+        return find_changed_key(part, state);
+    }
+
+    const char *find_lost_source(PartSurvey &part, const State &state) const
+    {
+        Vector<int64> present;
+        for (const Source &source : part.sources)
+            present.push_back(source.identity());
+        std::sort(present.begin(), present.end());
+        const char *reason = nullptr;
+        for (const Recorded &source : state.sources) {
+            if (std::binary_search(present.begin(), present.end(), source.identity))
+                continue;
+            part.lost_a_source = true;
+            part.reads_pending |= pending_.changes(source.leaf());
+            reason =
+                get_rel_name(source.leaf()) == nullptr || pending_.drops(source.leaf())
+                    ? "a partition was dropped"
+                    : psprintf("%s was detached, or no longer feeds it", name_of(source.leaf()));
+        }
+        return reason;
+    }
+
+    const char *what_changed_in(const Source &source, const State &state) const
+    {
+        if (source.role == Source::Role::sibling)
+            return nullptr;
+        const Recorded *recorded = state.find(source);
+        if (recorded == nullptr)
+            return pending_.has_rows(source.leaf, survey_.snapshot)
+                       ? psprintf("%s is new", name_of(source.leaf))
+                       : nullptr;
+        if (pending_.replaces(source.leaf) ||
+            static_cast<uint64>(recorded->fingerprint) != source.print.fingerprint)
+            return psprintf(
+                "%s was exchanged, truncated or rewritten, or its triggers were changed",
+                name_of(source.leaf));
+
+        const bool own = source.role == Source::Role::own;
+        const LoggedChange *change =
+            std::partition_point(unkeyed_.begin(), unkeyed_.end(),
+                                 [&](const LoggedChange &c) { return c.leaf < source.leaf; });
+        for (; change != unkeyed_.end() && change->leaf == source.leaf; change++)
+            if (!state.horizon.covers(*change, own))
+                return psprintf(own ? "%s was written to directly" : "rows of %s changed",
+                                name_of(source.leaf));
+        return nullptr;
+    }
+
+    const char *find_changed_key(const PartSurvey &part, const State &state)
+    {
+        for (const BaseTable &table : survey_.definition.tables) {
+            keys_.clear();
+            for (const LoggedChange &change : keyed_)
+                if (change.tag == table.tag && !state.horizon.covers(change, false))
+                    keys_.push_back(change.key.value_or(0));
+            if (!keys_.empty() && used_keys_.includes_any(part.part.relid, table.tag, keys_))
+                return psprintf("rows of %s that it uses changed", name_of(table.relid));
+        }
+        return nullptr;
+    }
+
+    const Survey &survey_;
+    const PendingChanges &pending_;
+    Vector<State> states_;
+    UsedKeys used_keys_;
+    Vector<LoggedChange> keyed_;
+    Vector<LoggedChange> unkeyed_;
+    Vector<int64> keys_;
+};
+
+} // namespace
+
+void judge_parts(Survey &survey, const PendingChanges &pending)
+{
+    Judge judge(survey, pending);
+    survey.has_log_entries = judge.has_log_entries();
+    for (PartSurvey &part : survey.parts)
+        judge.judge(part);
+}
+
+void record_state(const Survey &survey, const PartSurvey &part, const Horizon &horizon,
+                  const PartRecord &record)
+{
+    Vector<Recorded> sources;
+    for (const Source &source : part.sources)
+        sources.push_back({source.identity(), static_cast<int64>(source.print.fingerprint)});
+    std::sort(sources.begin(), sources.end(),
+              [](const Recorded &a, const Recorded &b) { return a.identity < b.identity; });
+    std::optional<Datum> untracked;
+    if (record.untracked != nullptr)
+        untracked = CStringGetTextDatum(record.untracked);
+    std::optional<Datum> time;
+    if (record.refreshed_at.has_value())
+        time = TimestampTzGetDatum(*record.refreshed_at);
+    insert_own_row("mview_states",
+                   {Int32GetDatum(survey.mview.id), ObjectIdGetDatum(part.part.relid),
+                    BoolGetDatum(record.considered), untracked, time,
+                    UInt64GetDatum(survey.fingerprint), horizon.to_datum(),
+                    int8_array({reinterpret_cast<int64 *>(sources.data()), 2 * sources.size()})});
+}
+
+} // namespace restock

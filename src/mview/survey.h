@@ -1,0 +1,71 @@
+// The state of one view under one snapshot: its parts, what each reads, and whether it is fresh.
+#pragma once
+
+#include "mview/change_log.h"
+#include "mview/layout.h"
+#include "mview/registry.h"
+#include "mview/triggers.h"
+
+namespace restock {
+
+enum class Staleness { fresh, considered_fresh, stale, unusable };
+
+// A table whose change would make a part stale.
+struct Source {
+    enum class Role { fact, other, own, sibling };
+
+    Oid leaf;
+    Role role;
+    TriggerSet triggers;
+    LeafPrint print;
+
+    // One leaf may be a source in several ways.
+    int64 identity() const
+    {
+        const int32 way = role == Role::own ? -1 : role == Role::sibling ? -2 : triggers.tag;
+        return static_cast<int64>(static_cast<uint64>(way) << 32 | leaf);
+    }
+};
+
+struct PartSurvey {
+    Part part;
+    Vector<Source> sources;
+    Staleness staleness = Staleness::fresh;
+    const char *reason = nullptr;
+    std::optional<TimestampTz> refreshed_at;
+    bool is_new = false; // the view had no such partition
+    bool was_recorded = false;
+    bool lost_a_source = false;
+    bool reads_pending = false; // one of its sources, then or now, is in the pending changes
+
+    Vector<Oid> leaves(Source::Role role) const;
+};
+
+struct Survey {
+    Mview mview;
+    Definition definition;
+    const char *unusable = nullptr; // if set, nothing below is
+    Vector<AttrNumber> columns;     // of the table, for each column of the query
+    uint64 fingerprint = 0;         // of the definition, as it applies to the table
+    std::optional<Layout> layout;   // empty if the view is one part
+    const char *why_no_layout = nullptr;
+    Vector<Vector<Oid>> leaves; // of each of the definition's tables
+    Vector<PartSurvey> parts;
+    Snapshot snapshot = InvalidSnapshot;
+    bool has_log_entries = false;
+
+    // Why the part cannot be called fresh even just after a refresh, or nullptr.
+    const char *why_untracked(const PartSurvey &part) const;
+    // The view's own table, for tracking it like a fact table.
+    BaseTable own_table() const;
+};
+
+// Call it as the view's owner. With no snapshot it takes the latest, which the caller unregisters.
+// It locks the view and the tables that the query names, and none of their partitions.
+Survey *survey_mview(const Mview &mview, const PendingChanges &pending, Snapshot snapshot);
+
+// The table's column for each of the query's, or else why they do not match.
+const char *match_columns(const Query *query, Relation table, std::span<const int64> positions,
+                          Vector<AttrNumber> &columns);
+
+} // namespace restock

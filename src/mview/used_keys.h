@@ -1,0 +1,33 @@
+// The keys by which each part of a view refers to its dimensions, whether or not a row matched.
+// A change to a dimension row, a new row included, matters to just the parts that use its key.
+#pragma once
+
+#include "mview/survey.h"
+
+namespace restock {
+
+// Reads the part's sources under the survey's snapshot. The caller has locked them.
+void record_used_keys(const Survey &survey, const PartSurvey &part, const PendingChanges &pending);
+
+class UsedKeys {
+public:
+    explicit UsedKeys(const Survey &survey) : survey_(survey) {}
+
+    // The keys ascend.
+    bool includes_any(Oid part, int32 tag, std::span<const int64> keys);
+
+private:
+    struct Stored {
+        Oid part;
+        int32 tag;
+        int64 low;
+        int64 high;
+        std::optional<Datum> runs; // large ones are fetched only when the range does not decide
+    };
+
+    const Survey &survey_;
+    bool loaded_ = false;
+    Vector<Stored> stored_;
+};
+
+} // namespace restock

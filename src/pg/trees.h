@@ -1,0 +1,59 @@
+// Visiting the nodes of queries and expressions.
+#pragma once
+
+#include "pg/memory.h"
+
+namespace restock {
+
+template <typename T>
+Node *as_node(T *node)
+{
+    return reinterpret_cast<Node *>(node);
+}
+
+// Calls visit(Node *) on every node, subqueries and range table entries included, parents first.
+template <typename Visit>
+void for_each_node(Node *root, Visit visit)
+{
+    struct Walker {
+        static bool walk(Node *node, void *closure)
+        {
+            if (node == nullptr)
+                return false;
+            (*static_cast<Visit *>(closure))(node);
+            if (IsA(node, RangeTblEntry))
+                return false;
+            if (IsA(node, Query))
+                return query_tree_walker(castNode(Query, node), compat::tree_callback(walk),
+                                         closure, QTW_EXAMINE_RTES_BEFORE);
+            return expression_tree_walker(node, compat::tree_callback(walk), closure);
+        }
+    };
+    Walker::walk(root, &visit);
+}
+
+// A copy of the expression, with each node for which replace(Node *) returns another replaced.
+template <typename Replace>
+Node *replace_nodes(Node *root, Replace replace)
+{
+    struct Mutator {
+        static Node *mutate(Node *node, void *closure)
+        {
+            if (node == nullptr)
+                return nullptr;
+            if (Node *replacement = (*static_cast<Replace *>(closure))(node))
+                return replacement;
+            return expression_tree_mutator(node, compat::tree_callback(mutate), closure);
+        }
+    };
+    return Mutator::mutate(root, &replace);
+}
+
+inline Node *without_relabeling(Node *expression)
+{
+    while (IsA(expression, RelabelType))
+        expression = as_node(castNode(RelabelType, expression)->arg);
+    return expression;
+}
+
+} // namespace restock
