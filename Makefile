@@ -7,6 +7,11 @@ ifneq ($(filter $(DEVELOPER_GOALS),$(MAKECMDGOALS)),)
 
 # These install what they lack, so they must not need PGXS. Make hands its command-line variables
 # to the scripts through the environment.
+# A dollar sign in these is the shell's or the regular expression's, not make's.
+override CMD := $(value CMD)
+override FILTER := $(value FILTER)
+export CMD FILTER
+
 .PHONY: $(DEVELOPER_GOALS)
 .NOTPARALLEL:
 test demo bench server lint format:
