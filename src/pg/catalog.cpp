@@ -6,6 +6,7 @@ extern "C" {
 #include "catalog/dependency.h"
 #include "catalog/partition.h"
 #include "catalog/pg_publication.h"
+#include "commands/trigger.h"
 }
 
 namespace restock {
@@ -70,14 +71,40 @@ bool is_logically_replicated(Relation table)
 
 Oid identity_sequence(Relation table, const char *column)
 {
-    const Oid relid = RelationGetRelid(table);
-    List *ancestors = table->rd_rel->relispartition ? get_partition_ancestors(relid) : NIL;
-    for (const Oid member : each_oid(lcons_oid(relid, ancestors))) {
+    for (const Oid member : each_oid(self_and_ancestors(RelationGetRelid(table)))) {
         HeapTuple row = SearchSysCacheCopyAttName(member, column);
         if (row != nullptr && form_of<Form_pg_attribute>(row)->attidentity != '\0')
             return getIdentitySequence(member, form_of<Form_pg_attribute>(row)->attnum, false);
     }
     return InvalidOid;
+}
+
+List *self_and_ancestors(Oid relid)
+{
+    return lcons_oid(relid, get_rel_relispartition(relid) ? get_partition_ancestors(relid) : NIL);
+}
+
+bool is_within(Oid relid, Oid ancestor)
+{
+    return relid == ancestor || list_member_oid(self_and_ancestors(relid), ancestor);
+}
+
+std::span<const Trigger> triggers_of(Relation table)
+{
+    // The relcache's own may be rebuilt at any catalog access.
+    const TriggerDesc *copy = CopyTriggerDesc(table->trigdesc);
+    if (copy == nullptr)
+        return {};
+    return {copy->triggers, static_cast<size_t>(copy->numtriggers)};
+}
+
+Vector<Trigger> referencing_triggers(Relation table)
+{
+    Vector<Trigger> found;
+    for (const Trigger &trigger : triggers_of(table))
+        if (RI_FKey_trigger_type(trigger.tgfoid) == RI_TRIGGER_PK)
+            found.push_back(trigger);
+    return found;
 }
 
 } // namespace restock

@@ -52,4 +52,15 @@ bool is_logically_replicated(Relation table);
 // The sequence behind an identity column of the table or of an ancestor, or InvalidOid.
 Oid identity_sequence(Relation table, const char *column);
 
+// Upwards, through partitions only.
+List *self_and_ancestors(Oid relid);
+
+// Whether a table or index is the other, or a partition of it at any depth.
+bool is_within(Oid relid, Oid ancestor);
+
+std::span<const Trigger> triggers_of(Relation table);
+
+// The triggers that carry out foreign keys which refer to the table; a key has several.
+Vector<Trigger> referencing_triggers(Relation table);
+
 } // namespace restock

@@ -74,4 +74,11 @@ T *copy_node(const T *node)
     return static_cast<T *>(copyObjectImpl(node));
 }
 
+// Before 16, the server declares the callback without its parameters.
+inline Node *mutate_expression(Node *node, Node *(*mutator)(Node *, void *), void *context)
+{
+    return expression_tree_mutator(
+        node, reinterpret_cast<Node *(*)()>(reinterpret_cast<void (*)()>(mutator)), context);
+}
+
 } // namespace restock::compat

@@ -91,9 +91,10 @@ Datum convert_value(const AnyValue &value, Oid type, int32 typmod)
     get_typlenbyval(value.type, &length, &by_value);
     Const *given = makeConst(value.type, -1, get_typcollation(value.type), length, value.value,
                              value.is_null, by_value);
-    Node *converted =
-        coerce_to_target_type(nullptr, reinterpret_cast<Node *>(given), value.type, type, typmod,
-                              COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
+    const CoercionContext how =
+        TypeCategory(value.type) == TYPCATEGORY_STRING ? COERCION_PLPGSQL : COERCION_ASSIGNMENT;
+    Node *converted = coerce_to_target_type(nullptr, reinterpret_cast<Node *>(given), value.type,
+                                            type, typmod, how, COERCE_IMPLICIT_CAST, -1);
     if (converted == nullptr)
         ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
                 errmsg("a value of type %s cannot be used as %s", format_type_be(value.type),

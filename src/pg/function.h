@@ -33,7 +33,7 @@ struct AnyValue {
 };
 Vector<AnyValue> variadic_args(FunctionCallInfo fcinfo, int first);
 
-// Converts as an assignment would; a type with no assignment cast raises 42804.
+// Converts as an assignment would, or reads a string; any other type raises 42804.
 Datum convert_value(const AnyValue &value, Oid type, int32 typmod = -1);
 
 // Adds a row to the result of a RETURNS TABLE function. One that may return no row calls

@@ -1,5 +1,6 @@
 #include "pg/locks.h"
 
+#include "pg/catalog.h"
 #include "pg/subtransaction.h"
 
 extern "C" {
@@ -144,6 +145,14 @@ Relation LockBudget::open(Oid relid, LOCKMODE mode)
     return relation;
 }
 
+Relation LockBudget::open_with_ancestors(Oid relid, LOCKMODE mode)
+{
+    List *chain = self_and_ancestors(relid);
+    for (int i = list_length(chain) - 1; i > 0; i--)
+        lock(list_nth_oid(chain, i), AccessShareLock);
+    return open(relid, mode);
+}
+
 Vector<Oid> LockBudget::lock_tree(Oid relid, LOCKMODE mode)
 {
     relation_close(open(relid, mode), NoLock);
@@ -161,6 +170,16 @@ Vector<Oid> LockBudget::lock_tree(Oid relid, LOCKMODE mode)
     for (const Oid member : each_oid(locked))
         members.push_back(member);
     return members;
+}
+
+Vector<Oid> LockBudget::lock_with_partitions(Oid relid, LOCKMODE mode)
+{
+    if (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE)
+        return lock_tree(relid, mode);
+    relation_close(open(relid, mode), NoLock);
+    Vector<Oid> alone;
+    alone.push_back(relid);
+    return alone;
 }
 
 void LockBudget::take_turn(Oid relid)

@@ -20,8 +20,15 @@ public:
     // lock(), then opens the relation; raises 42P01 if it was dropped meanwhile.
     Relation open(Oid relid, LOCKMODE mode);
 
+    // open(), after taking ACCESS SHARE on a partition's ancestors, from the top as queries do.
+    // That keeps it attached, and its bound readable without a wait.
+    Relation open_with_ancestors(Oid relid, LOCKMODE mode);
+
     // Locks a table and its descendants, and returns them, parents first.
     Vector<Oid> lock_tree(Oid relid, LOCKMODE mode);
+
+    // The same, but without children by plain inheritance, which keys do not reach.
+    Vector<Oid> lock_with_partitions(Oid relid, LOCKMODE mode);
 
     // Takes turns with other callers on a relation, and blocks nobody else.
     void take_turn(Oid relid);

@@ -49,4 +49,15 @@ char *column_definition(const char *name, Oid type, int32 typmod, Oid collation)
                     collate ? " COLLATE " : "", collate ? generate_collation_name(collation) : "");
 }
 
+char *column_list(TupleDesc columns)
+{
+    StringInfoData list;
+    initStringInfo(&list);
+    for (int i = 0; i < columns->natts; i++)
+        if (!TupleDescAttr(columns, i)->attisdropped)
+            appendStringInfo(&list, "%s%s", list.len > 0 ? ", " : "",
+                             quote_identifier(column_name(columns, i)));
+    return list.data;
+}
+
 } // namespace restock

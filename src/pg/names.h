@@ -27,4 +27,7 @@ int find_column(TupleDesc columns, const char *name);
 // "name type COLLATE collation", for CREATE TABLE. Call it under pinned settings.
 char *column_definition(const char *name, Oid type, int32 typmod, Oid collation);
 
+// The quoted names of the columns, with commas between.
+char *column_list(TupleDesc columns);
+
 } // namespace restock

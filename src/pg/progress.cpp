@@ -45,16 +45,16 @@ void end()
     pgstat_progress_end_command();
 }
 
-void phase(Phase phase, uint64 total)
+void phase(Phase phase)
 {
     values[phase_kind] = static_cast<int64>(phase);
-    values[steps_total] = static_cast<int64>(total);
-    advance(0);
+    advance(0, 0);
 }
 
-void advance(uint64 done)
+void advance(uint64 done, uint64 total)
 {
     values[steps_done] = static_cast<int64>(done);
+    values[steps_total] = static_cast<int64>(total);
     report();
 }
 

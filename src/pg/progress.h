@@ -12,9 +12,9 @@ enum class Phase { checking = 1, judging_keys, writing, indexing, analyzing, wai
 void begin(Call call, Oid target);
 void end();
 
-// These do nothing outside begin() and end(). total is 0 where it is unknown.
-void phase(Phase phase, uint64 total = 0);
-void advance(uint64 done);
+// These do nothing outside begin() and end().
+void phase(Phase phase);
+void advance(uint64 done, uint64 total);
 void rows(uint64 checked, uint64 rejected);
 
 } // namespace restock::progress

@@ -1,5 +1,7 @@
 #include "pg/roles.h"
 
+#include "pg/catalog.h"
+
 extern "C" {
 #include "catalog/objectaddress.h"
 #include "utils/rls.h"
@@ -23,6 +25,14 @@ bool is_owner(Oid relid)
 bool has_privilege(Oid relid, AclMode mode)
 {
     return pg_class_aclcheck(relid, GetUserId(), mode) == ACLCHECK_OK;
+}
+
+bool may_insert(Oid relid)
+{
+    for (const Oid member : each_oid(self_and_ancestors(relid)))
+        if (is_owner(member) || has_privilege(member, ACL_INSERT))
+            return true;
+    return false;
 }
 
 bool row_security_applies(Oid relid)

@@ -7,6 +7,8 @@ namespace restock {
 
 bool is_owner(Oid relid);
 bool has_privilege(Oid relid, AclMode mode);
+// Into the table, or through one of its ancestors.
+bool may_insert(Oid relid);
 bool row_security_applies(Oid relid);
 
 // These raise 42501. Call them before locking, so that no role can queue for a table not its own.

@@ -46,6 +46,13 @@ void detail::pin_settings()
         set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 }
 
+void detail::put_catalog_first()
+{
+    const char *separator = *namespace_search_path != '\0' ? ", " : "";
+    set_config_option("search_path", psprintf("pg_catalog%s%s", separator, namespace_search_path),
+                      PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+}
+
 std::optional<Datum> SqlResult::value(size_t row, int column) const
 {
     bool is_null = false;

@@ -11,7 +11,8 @@ namespace restock {
 
 namespace detail {
 void pin_settings();
-}
+void put_catalog_first();
+} // namespace detail
 
 // Runs body with an empty search_path and canonical date, interval, float and string settings, so
 // that names and values survive the trip through text. Users' triggers expect their own
@@ -21,6 +22,16 @@ void with_pinned_settings(Body &&body)
 {
     const int nest_level = NewGUCNestLevel();
     detail::pin_settings();
+    body();
+    AtEOXact_GUC(true, nest_level);
+}
+
+// For a statement that both fires users' triggers and has text from the server's deparser in it.
+template <typename Body>
+void with_catalog_first(Body &&body)
+{
+    const int nest_level = NewGUCNestLevel();
+    detail::put_catalog_first();
     body();
     AtEOXact_GUC(true, nest_level);
 }

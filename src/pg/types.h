@@ -71,6 +71,14 @@ inline std::string_view value_image(const Datum &value, const FormData_pg_attrib
                                                  : PointerGetDatum(PG_DETOAST_DATUM_PACKED(value)));
 }
 
+inline bool has_varlena_column(TupleDesc columns)
+{
+    for (int i = 0; i < columns->natts; i++)
+        if (TupleDescAttr(columns, i)->attlen == -1)
+            return true;
+    return false;
+}
+
 inline char *value_text(Datum value, Oid type)
 {
     Oid function = InvalidOid;

@@ -35,6 +35,20 @@ Rows all_rows(int count)
     return {numbers.data(), static_cast<size_t>(count)};
 }
 
+Rows without_nulls(std::span<const Column *const> columns, Rows rows, Selection &scratch)
+{
+    for (const Column *column : columns) {
+        if (!column->has_nulls)
+            continue;
+        // From the second column on, this filters the scratch in place.
+        scratch.clear();
+        for (const int row : rows)
+            scratch.add_if(!column->nulls[row], row);
+        rows = scratch.rows();
+    }
+    return rows;
+}
+
 TupleBatch::TupleBatch(TupleDesc row_type)
     : row_type_(row_type), columns_(allocate_zeroed<Column *>(row_type->natts)),
       deformed_in_(allocate_zeroed<uint64>(row_type->natts))

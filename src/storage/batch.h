@@ -38,6 +38,9 @@ struct Column {
     bool has_nulls = true; // if false, nulls is all false
 };
 
+// Those of the rows that have a value in every column.
+Rows without_nulls(std::span<const Column *const> columns, Rows rows, Selection &scratch);
+
 // Heap tuples of one row type, in memory that the filler keeps valid.
 class TupleBatch {
 public:
@@ -59,6 +62,7 @@ public:
     }
 
     int size() const { return size_; }
+    bool is_regular() const { return !irregular_; }
     TupleDesc row_type() const { return row_type_; }
     const Tuple &operator[](int row) const { return tuples_[row]; }
     std::span<Tuple> from(int row) { return {tuples_.data() + row, tuples_.data() + size_}; }

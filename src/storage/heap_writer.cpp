@@ -36,7 +36,6 @@ HeapTupleHeader HeapWriter::put(OffsetNumber offset, size_t length)
     return reinterpret_cast<HeapTupleHeader>(page_ + header->pd_upper);
 }
 
-// Zeroed space for the next tuple.
 HeapTupleHeader HeapWriter::reserve(size_t length)
 {
     const auto *header = reinterpret_cast<PageHeader>(page_);

@@ -21,12 +21,13 @@ public:
     // the original page, if given, so those stay as dead stubs for vacuum.
     void add_page(std::span<const TupleBatch::Tuple> tuples, Page indexed_original);
 
-    // The last tuple that add() or add_page() wrote on the current page at this offset.
+    // A tuple of the page that add_page() has just added.
     HeapTupleHeader tuple_at(OffsetNumber offset) const;
 
     // Writes the visibility map, and the sizes in pg_class.
     void finish();
 
+    TupleDesc row_type() const { return RelationGetDescr(heap_); }
     uint64 rows() const { return rows_; }
 
 private:

@@ -94,12 +94,12 @@ private:
     {
         HeapScan heap(heap_, snapshot_, HeapScan::Offsets::as_indexed);
         auto *batch = make<TupleBatch>(RelationGetDescr(heap_));
-        progress::phase(progress::Phase::indexing, heap.blocks());
+        progress::phase(progress::Phase::indexing);
         while (std::any_of(builds_.begin(), builds_.end(), wanted) && heap.next(*batch)) {
             for (Build &build : builds_)
                 if (wanted(build))
                     step(build, *batch);
-            progress::advance(heap.blocks_read());
+            progress::advance(heap.blocks_read(), heap.blocks());
         }
         heap.close();
     }

@@ -47,6 +47,9 @@ Router::Child Router::add(Relation table, bool under_default, LockBudget &locks)
     level->key = RelationGetPartitionKey(table);
     level->bounds = partitions->boundinfo;
     add_keys(*level, table);
+    if (partitions->nparts > 0 && partition_bound_has_default(level->bounds))
+        defaulted_.push_back(
+            {RelationGetRelid(table), {partitions->oids, static_cast<size_t>(partitions->nparts)}});
     for (int i = 0; i < partitions->nparts; i++) {
         const bool is_default = under_default || i == level->bounds->default_index;
         if (partitions->is_leaf[i]) {
@@ -140,6 +143,23 @@ int Router::route(TupleTableSlot *row, ExprContext *context)
         return key.state != nullptr ? ExecEvalExprSwitchContext(key.state, context, is_null)
                                     : slot_getattr(row, key.column + 1, is_null);
     });
+}
+
+void Router::confirm(const Leaf &leaf) const
+{
+    for (const Defaulted &level : defaulted_) {
+        if (!leaf.under_default || !is_within(leaf.relid, level.table))
+            continue;
+        Relation table = table_open(level.table, NoLock);
+        const PartitionDescData *now = RelationGetPartitionDesc(table, true);
+        if (!std::equal(now->oids, now->oids + now->nparts, level.partitions.begin(),
+                        level.partitions.end()))
+            ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+                    errmsg("the partitions of \"%s\" changed while rows were being routed",
+                           RelationGetRelationName(table)),
+                    errhint("Try again."));
+        table_close(table, NoLock);
+    }
 }
 
 void Router::close()

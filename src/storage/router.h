@@ -17,8 +17,6 @@ public:
 
     struct Leaf {
         Oid relid;
-        // A partition attached since may have taken over some of a default's keys, so its bound
-        // needs checking once it is locked.
         bool under_default;
     };
 
@@ -67,6 +65,10 @@ public:
     // The same, for a row with the root's columns. Expressions leave their garbage in the context.
     int route(TupleTableSlot *row, ExprContext *context);
 
+    // Call this once a leaf is locked. A partition attached since routing began has taken over some
+    // of the default's keys, which raises 40001.
+    void confirm(const Leaf &leaf) const;
+
     void close();
 
 private:
@@ -87,6 +89,11 @@ private:
         Child recent;
     };
 
+    struct Defaulted {
+        Oid table;
+        std::span<const Oid> partitions;
+    };
+
     Child add(Relation table, bool under_default, LockBudget &locks);
     void add_keys(Level &level, Relation table);
     static int find_partition(Level &level, Datum *values, bool *nulls);
@@ -96,6 +103,7 @@ private:
     PartitionDirectory directory_;
     Child top_;
     Vector<Leaf> leaves_;
+    Vector<Defaulted> defaulted_;
     Bitmapset *columns_ = nullptr;
     bool runs_user_code_ = false;
 };

@@ -56,7 +56,8 @@ private:
     Vector<Oid> locks_;
 };
 
-// Stops a table's writers, maintenance and DDL, and autovacuum on its TOAST table, and opens it.
+// Opens a table under a lock that stops at least its writers, and evicts autovacuum from it and
+// from its TOAST table.
 Relation open_for_swap(Oid table, LOCKMODE mode, LockBudget &locks);
 
 } // namespace restock

@@ -54,9 +54,7 @@ Node *read_as_stored(Node *node, void *columns)
     if (node == nullptr)
         return nullptr;
     if (!IsA(node, Var) || castNode(Var, node)->varattno <= 0)
-        return expression_tree_mutator(
-            node, reinterpret_cast<Node *(*)()>(reinterpret_cast<void (*)()>(read_as_stored)),
-            columns);
+        return compat::mutate_expression(node, read_as_stored, columns);
     const Var *declared = castNode(Var, node);
     const FormData_pg_attribute &column =
         *TupleDescAttr(static_cast<TupleDesc>(columns), declared->varattno - 1);

@@ -1,0 +1,324 @@
+#include "check/checker.h"
+
+#include "pg/catalog.h"
+#include "pg/progress.h"
+#include "pg/roles.h"
+
+namespace restock {
+namespace {
+
+Constraints not_valid_constraints(Relation stage)
+{
+    Constraints constraints;
+    for (const Constraint &constraint : constraints_of(stage, stage))
+        if (!constraint.valid)
+            constraints.push_back(constraint);
+    return constraints;
+}
+
+} // namespace
+
+Checker::Checker(Source &source, Relation target, const CheckOptions &options, LockBudget &locks)
+    : source_(&source), target_(target), options_(options), memory_(new_context("restock check"))
+{
+    MemoryContext caller = MemoryContextSwitchTo(memory_);
+    batch_ = make<RowBatch>(source.row_type(), target);
+    conversion_ = make<Conversion>(*batch_, target, options.generated);
+    reject_maker_ = make<RejectMaker>(*batch_, *conversion_, source.name());
+    router_ = make<BatchRouter>(target, *batch_, locks);
+    leaves_ = allocate_zeroed<Leaf>(leaves().size());
+    context_ = make<RuleContext>(
+        RuleContext{*batch_,
+                    target,
+                    *make<Dimensions>(options.dimension_lock, source.expected_rows(), locks),
+                    options.duplicates ? make<Duplicates>(*options.duplicates, *batch_) : nullptr,
+                    {}});
+
+    constraints_ = make<Constraints>(options.only ? *options.only : constraints_of(target, target));
+    if (const auto bound = bound_of(target, target); bound && options.only == nullptr)
+        constraints_->push_back(*bound);
+    common_rules_.push_back(make<RuleSet>(target, *constraints_, batch_->target, *context_));
+    if (options.stage != nullptr)
+        common_rules_.push_back(make<RuleSet>(options.stage, not_valid_constraints(options.stage),
+                                              batch_->source, *context_));
+    MemoryContextSwitchTo(caller);
+}
+
+void Checker::open_leaf(int number)
+{
+    const Router::Leaf &found = leaves()[number];
+    Leaf &leaf = leaves_[number];
+    const std::optional<RowHandler::Existing> existing = handler_->admit(number, found.relid);
+    leaf.seen = true;
+    leaf.admitted = existing.has_value();
+    leaf.leaves = existing == RowHandler::Existing::leave;
+    if (!leaf.admitted || options_.only != nullptr)
+        return;
+
+    router_->confirm(found);
+    Relation table = table_open(found.relid, NoLock);
+    // Nobody enforces a foreign table's constraints.
+    const bool local = table->rd_rel->relkind == RELKIND_RELATION;
+    const bool is_target = found.relid == RelationGetRelid(target_);
+    const Constraints all = is_target ? *constraints_ : constraints_of(table, target_);
+    Constraints own;
+    for (const Constraint &constraint : all)
+        if (local && !is_target && !is_covered(constraint, *constraints_))
+            own.push_back(constraint);
+    // Its rows may be parents under a key that only some later leaf declares.
+    for (const Trigger &trigger : referencing_triggers(table))
+        deferring_ |= is_within(trigger.tgconstrrelid, RelationGetRelid(target_));
+
+    leaf.rules = make<RuleSet>(table, own, batch_->target, *context_);
+    if (!leaf.leaves && local && RelationGetNumberOfBlocks(table) > 0)
+        leaf.rules->add_existing_rows(all, *common_rules_[0], *context_);
+    table_close(table, NoLock);
+}
+
+void Checker::each_key(void (Duplicates::*step)(int, Rows), Rows rows)
+{
+    Duplicates *duplicates = context_->duplicates;
+    if (duplicates == nullptr || duplicates->empty())
+        return;
+    common_rules_[0]->each_key(*duplicates, step, rows);
+    router_->for_each_leaf(rows, [&](int leaf, Rows its_rows) {
+        if (leaves_[leaf].rules != nullptr)
+            leaves_[leaf].rules->each_key(*duplicates, step, its_rows);
+    });
+}
+
+void Checker::hand_over_reject(int row)
+{
+    const int found = batch_->leaf[row];
+    const int leaf = found != Router::no_leaf && leaves_[found].admitted ? found : Router::no_leaf;
+    const Reject reject = reject_maker_->make_for(row);
+    rejected_++;
+    if (std::none_of(reject.violations.begin(), reject.violations.end(),
+                     [](const Violation &violation) { return violation.unless_found_in; }))
+        handler_->reject(leaf, reject);
+    else
+        in_context(memory_, [&] {
+            held_.push_back({leaf, reject.copy(batch_->target.row_type())});
+        });
+}
+
+void Checker::deliver(Rows accepted)
+{
+    if (handler_->takes_rows())
+        router_->for_each_leaf(accepted,
+                               [&](int leaf, Rows rows) { handler_->accept(leaf, *batch_, rows); });
+}
+
+void Checker::defer(Rows accepted)
+{
+    for (const int row : accepted)
+        accepted_.add(batch_->id(row));
+    each_key(&Duplicates::collect, accepted);
+    if (spool_ == nullptr && !(source_->can_restart() && conversion_->computes_nothing()))
+        in_context(memory_, [&] { spool_ = make<RowSpool>(*batch_); });
+    if (spool_ != nullptr)
+        spool_->add(accepted);
+}
+
+void Checker::check_batch()
+{
+    const Rows rows = all_rows(batch_->size());
+    run_as(role_for_expressions(target_), [&] { conversion_->run(); });
+    router_->route(rows);
+    for (const RuleSet *rules : common_rules_)
+        rules->check(rows);
+    router_->for_each_leaf(rows, [&](int number, Rows its_rows) {
+        if (!leaves_[number].seen)
+            in_context(memory_, [&] { open_leaf(number); });
+        if (leaves_[number].rules != nullptr)
+            leaves_[number].rules->check(its_rows);
+        if (!leaves_[number].admitted)
+            for (const int row : its_rows)
+                router_->reject(row, psprintf("belongs to partition \"%s\", which is not among "
+                                              "only_partitions.",
+                                              get_rel_name(leaves()[number].relid)));
+    });
+
+    Selection valid;
+    for (Hierarchy *hierarchy : context_->hierarchies)
+        hierarchy->note_rejected();
+    if (batch_->any_rejected()) {
+        for (const int row : rows) {
+            if (batch_->rejected(row))
+                hand_over_reject(row);
+            else
+                valid.add(row);
+        }
+    }
+    const Rows accepted = batch_->any_rejected() ? valid.rows() : rows;
+
+    deferring_ |= !context_->hierarchies.empty() ||
+                  (context_->duplicates != nullptr && !context_->duplicates->empty());
+    if (deferring_)
+        defer(accepted);
+    else
+        deliver(accepted);
+}
+
+// Brings deferred rows back into the batch, for visit(rows).
+template <typename Visit>
+void Checker::reread(const IdSet &ids, Visit &&visit)
+{
+    if (ids.empty())
+        return;
+    if (spool_ != nullptr)
+        spool_->restart();
+    else
+        source_->restart(ids);
+    for (batch_->begin(); spool_ != nullptr ? spool_->next() : source_->next(*batch_);
+         batch_->begin()) {
+        Selection wanted;
+        for (int row = 0; row < batch_->size(); row++)
+            wanted.add_if(ids.contains(batch_->id(row)), row);
+        in_context(batch_->memory(), [&] {
+            if (spool_ != nullptr)
+                router_->note_leaves(wanted.rows());
+            else
+                router_->route(wanted.rows());
+            visit(wanted.rows());
+        });
+    }
+}
+
+// Takes rows back, and with them their descendants.
+void Checker::withdraw(Vector<uint64> &lost)
+{
+    while (!lost.empty()) {
+        CHECK_FOR_INTERRUPTS();
+        const uint64 id = lost.back();
+        lost.pop_back();
+        if (!accepted_.contains(id))
+            continue;
+        accepted_.remove(id);
+        withdrawn_.add(id);
+        for (Hierarchy *hierarchy : context_->hierarchies)
+            hierarchy->withdraw(id, lost);
+    }
+}
+
+// Orphans go first, because duplicates are judged among rows that are otherwise valid.
+void Checker::judge_deferred()
+{
+    Vector<uint64> lost;
+    if (!context_->hierarchies.empty()) {
+        Vector<Oid> leaving;
+        for (const Oid relid : options_.leaving)
+            leaving.push_back(relid);
+        reread(accepted_, [&](Rows rows) { add_parents(rows, leaving); });
+        for (Hierarchy *hierarchy : context_->hierarchies)
+            hierarchy->resolve(leaving, lost);
+        withdraw(lost);
+    }
+    if (context_->duplicates == nullptr)
+        return;
+    reread(context_->duplicates->suspects(accepted_),
+           [&](Rows rows) { each_key(&Duplicates::compare, rows); });
+    const IdSet losers = context_->duplicates->judge();
+    for (auto id = losers.next(0); id; id = losers.next(*id + 1)) {
+        lost.push_back(*id);
+        withdraw(lost);
+    }
+}
+
+void Checker::add_parents(Rows rows, Vector<Oid> &leaving)
+{
+    router_->for_each_leaf(rows, [&](int number, Rows /*its_rows*/) {
+        if (std::exchange(leaves_[number].leaves, false))
+            leaving.push_back(leaves()[number].relid);
+    });
+    for (Hierarchy *hierarchy : context_->hierarchies) {
+        // A key that refers to one partition of the target finds its parents only there.
+        const Oid referenced = hierarchy->referenced();
+        if (referenced == RelationGetRelid(target_) ||
+            !is_within(referenced, RelationGetRelid(target_))) {
+            hierarchy->add_parents(rows);
+            continue;
+        }
+        Selection inside;
+        for (const int row : rows)
+            inside.add_if(is_within(leaves()[batch_->leaf[row]].relid, referenced), row);
+        hierarchy->add_parents(inside.rows());
+    }
+}
+
+void Checker::deliver_deferred()
+{
+    for (HeldReject &held : held_) {
+        Vector<Violation> &violations = held.reject.violations;
+        violations.resize(std::remove_if(violations.begin(), violations.end(),
+                                         [&](const Violation &violation) {
+                                             return violation.unless_found_in != nullptr &&
+                                                    !violation.unless_found_in->is_orphan(
+                                                        held.reject.id);
+                                         }) -
+                          violations.begin());
+        batch_->begin();
+        in_context(batch_->memory(), [&] { handler_->reject(held.leaf, held.reject); });
+    }
+
+    IdSet wanted;
+    wanted.add_all(withdrawn_);
+    if (handler_->takes_rows()) {
+        wanted.add_all(accepted_);
+        progress::phase(progress::Phase::writing);
+    }
+    reread(wanted, [&](Rows rows) {
+        Selection accepted;
+        for (const int row : rows) {
+            if (!withdrawn_.contains(batch_->id(row))) {
+                accepted.add(row);
+                continue;
+            }
+            for (Hierarchy *hierarchy : context_->hierarchies)
+                hierarchy->explain(row);
+            if (context_->duplicates != nullptr)
+                context_->duplicates->explain(row);
+            hand_over_reject(row);
+        }
+        deliver(accepted.rows());
+        progress::rows(checked_, rejected_);
+    });
+}
+
+uint64 Checker::run(RowHandler &handler)
+{
+    handler_ = &handler;
+    progress::phase(progress::Phase::checking);
+    for (batch_->begin(); source_->next(*batch_); batch_->begin()) {
+        in_context(batch_->memory(), [&] { check_batch(); });
+        checked_ += batch_->size();
+        progress::rows(checked_, rejected_);
+    }
+    if (deferring_) {
+        progress::phase(progress::Phase::judging_keys);
+        in_context(memory_, [&] {
+            judge_deferred();
+            deliver_deferred();
+        });
+    }
+    close();
+    return checked_;
+}
+
+void Checker::close()
+{
+    if (spool_ != nullptr)
+        spool_->close();
+    if (context_->duplicates != nullptr)
+        context_->duplicates->close();
+    for (const Leaf &leaf : std::span(leaves_, leaves().size()))
+        if (leaf.rules != nullptr)
+            leaf.rules->close();
+    for (const RuleSet *rules : common_rules_)
+        rules->close();
+    context_->dimensions.close();
+    router_->close();
+    MemoryContextDelete(memory_);
+}
+
+} // namespace restock

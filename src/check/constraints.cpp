@@ -1,0 +1,231 @@
+#include "check/constraints.h"
+
+#include "pg/catalog.h"
+#include "pg/names.h"
+#include "pg/types.h"
+
+extern "C" {
+#include "catalog/partition.h"
+#include "catalog/pg_am.h"
+#include "catalog/pg_constraint.h"
+#include "optimizer/optimizer.h"
+#include "utils/partcache.h"
+}
+
+namespace restock {
+namespace {
+
+using Kind = Constraint::Kind;
+
+Expr *for_view(Node *expression, Relation table, Relation view)
+{
+    return static_cast<Expr *>(
+        linitial(map_partition_varattnos(list_make1(expression), 1, view, table)));
+}
+
+Node *stored_expression(HeapTuple constraint, TupleDesc catalog)
+{
+    bool is_null = false;
+    const Datum tree = heap_getattr(constraint, Anum_pg_constraint_conbin, catalog, &is_null);
+    return static_cast<Node *>(stringToNode(TextDatumGetCString(tree)));
+}
+
+Node *substitute_domain_value(Node *node, void *column)
+{
+    if (node == nullptr)
+        return nullptr;
+    if (!IsA(node, CoerceToDomainValue))
+        return compat::mutate_expression(node, substitute_domain_value, column);
+    const auto *value = castNode(CoerceToDomainValue, node);
+    return reinterpret_cast<Node *>(makeRelabelType(compat::copy_node(static_cast<Expr *>(column)),
+                                                    value->typeId, value->typeMod, value->collation,
+                                                    COERCE_IMPLICIT_CAST));
+}
+
+void add_column_constraints(Relation table, int own, Relation view, Constraints &constraints)
+{
+    const FormData_pg_attribute &attribute = *TupleDescAttr(RelationGetDescr(table), own);
+    const int column = find_column(RelationGetDescr(view), NameStr(attribute.attname));
+    Var *value = makeVar(1, static_cast<AttrNumber>(column + 1), attribute.atttypid,
+                         attribute.atttypmod, attribute.attcollation, 0);
+    bool not_null = attribute.attnotnull;
+
+    for (Oid type = attribute.atttypid; get_typtype(type) == TYPTYPE_DOMAIN;) {
+        scan_catalog(ConstraintRelationId, ConstraintTypidIndexId, Anum_pg_constraint_contypid,
+                     type, [&](HeapTuple row, TupleDesc catalog) {
+                         const auto *form = form_of<Form_pg_constraint>(row);
+                         if (form->contype != CONSTRAINT_CHECK)
+                             return;
+                         Node *test =
+                             substitute_domain_value(stored_expression(row, catalog), value);
+                         constraints.push_back({.kind = Kind::check,
+                                                .name = pstrdup(NameStr(form->conname)),
+                                                .table = RelationGetRelid(table),
+                                                .valid = form->convalidated,
+                                                .expression = reinterpret_cast<Expr *>(test)});
+                     });
+        const auto *domain =
+            form_of<Form_pg_type>(copy_catalog_row(TYPEOID, ObjectIdGetDatum(type)));
+        not_null |= domain->typnotnull;
+        type = domain->typbasetype;
+    }
+    if (not_null)
+        constraints.push_back({.kind = Kind::not_null,
+                               .name = psprintf("%s_not_null", NameStr(attribute.attname)),
+                               .table = RelationGetRelid(table),
+                               .column = column});
+}
+
+void add_foreign_keys(Relation table, Relation view, Constraints &constraints)
+{
+    Vector<Oid> seen;
+    for (const auto *key :
+         each<ForeignKeyCacheInfo>(compat::copy_node(RelationGetFKeyList(table)))) {
+        const Oid declared = declared_constraint(key->conoid);
+        if (seen.contains(declared))
+            continue;
+        seen.push_back(declared);
+        const auto *form =
+            form_of<Form_pg_constraint>(copy_catalog_row(CONSTROID, ObjectIdGetDatum(declared)));
+        constraints.push_back({.kind = Kind::foreign_key,
+                               .name = NameStr(form->conname),
+                               .table = RelationGetRelid(table),
+                               .valid = form->convalidated,
+                               .foreign_key = read_foreign_key(declared, view)});
+    }
+}
+
+// A plain B-tree refuses a value that is too large.
+bool can_refuse_rows(Relation index)
+{
+    return index->rd_index->indisunique || index->rd_index->indisexclusion ||
+           RelationGetIndexExpressions(index) != NIL || RelationGetIndexPredicate(index) != NIL ||
+           (index->rd_rel->relam == BTREE_AM_OID && has_varlena_column(RelationGetDescr(index)));
+}
+
+void add_indexes(Relation table, Constraints &constraints)
+{
+    for (const Oid relid : each_oid(RelationGetIndexList(table))) {
+        Relation index = index_open(relid, AccessShareLock);
+        // A partitioned index is invalid while some partitions lack it.
+        const bool in_force =
+            is_partitioned(table) ? index->rd_index->indisvalid : index->rd_index->indisready;
+        if (in_force && can_refuse_rows(index)) {
+            constraints.push_back({.kind = Kind::index,
+                                   .name = get_rel_name(llast_oid(self_and_ancestors(relid))),
+                                   .table = RelationGetRelid(table),
+                                   .index = relid});
+        }
+        index_close(index, NoLock);
+    }
+}
+
+template <typename T>
+bool same_elements(const Vector<T> &a, const Vector<T> &b)
+{
+    return std::equal(a.begin(), a.end(), b.begin(), b.end());
+}
+
+bool covers(const Constraint &known, const Constraint &constraint)
+{
+    if (known.kind != constraint.kind)
+        return false;
+    switch (constraint.kind) {
+    case Kind::not_null:
+        return known.column == constraint.column;
+    case Kind::index:
+        return is_within(constraint.index, known.index);
+    case Kind::foreign_key: {
+        const ForeignKey &a = *known.foreign_key;
+        const ForeignKey &b = *constraint.foreign_key;
+        return a.index == b.index && a.match_full == b.match_full &&
+               same_elements(a.columns, b.columns) && same_elements(a.operators, b.operators);
+    }
+    default:
+        return equal(known.expression, constraint.expression);
+    }
+}
+
+} // namespace
+
+Oid declared_constraint(Oid constraint)
+{
+    for (;;) {
+        const Oid parent =
+            form_of<Form_pg_constraint>(copy_catalog_row(CONSTROID, ObjectIdGetDatum(constraint)))
+                ->conparentid;
+        if (!OidIsValid(parent))
+            return constraint;
+        constraint = parent;
+    }
+}
+
+ForeignKey *read_foreign_key(Oid constraint, Relation view)
+{
+    HeapTuple row = copy_catalog_row(CONSTROID, ObjectIdGetDatum(constraint));
+    const auto *form = form_of<Form_pg_constraint>(row);
+    int count = 0;
+    std::array<AttrNumber, INDEX_MAX_KEYS> referencing{};
+    std::array<AttrNumber, INDEX_MAX_KEYS> referenced{};
+    std::array<Oid, INDEX_MAX_KEYS> operators{};
+    DeconstructFkConstraintRow(row, &count, referencing.data(), referenced.data(), operators.data(),
+                               nullptr, nullptr, nullptr, nullptr);
+
+    auto *key = make<ForeignKey>();
+    key->referenced = form->confrelid;
+    key->index = form->conindid;
+    key->match_full = form->confmatchtype == FKCONSTR_MATCH_FULL;
+    key->deferrable = form->condeferrable;
+    const auto *index = form_of<Form_pg_index>(copy_catalog_row(INDEXRELID, key->index));
+    for (const AttrNumber number : std::span(&index->indkey.values[0], count)) {
+        const auto at =
+            std::find(referenced.begin(), referenced.end(), number) - referenced.begin();
+        key->columns.push_back(find_column(RelationGetDescr(view),
+                                           get_attname(form->conrelid, referencing[at], false)));
+        key->referenced_columns.push_back(get_attname(form->confrelid, number, false));
+        key->operators.push_back(operators[at]);
+    }
+    return key;
+}
+
+Constraints constraints_of(Relation table, Relation view)
+{
+    Constraints constraints;
+    TupleDesc columns = RelationGetDescr(table);
+    for (int i = 0; i < columns->natts; i++)
+        if (!TupleDescAttr(columns, i)->attisdropped)
+            add_column_constraints(table, i, view, constraints);
+    if (columns->constr != nullptr)
+        for (const ConstrCheck &check :
+             std::span(columns->constr->check, columns->constr->num_check))
+            constraints.push_back(
+                {.kind = Kind::check,
+                 .name = pstrdup(check.ccname),
+                 .table = RelationGetRelid(table),
+                 .valid = check.ccvalid,
+                 .expression =
+                     for_view(static_cast<Node *>(stringToNode(check.ccbin)), table, view)});
+    add_indexes(table, constraints);
+    add_foreign_keys(table, view, constraints);
+    return constraints;
+}
+
+std::optional<Constraint> bound_of(Relation table, Relation view)
+{
+    List *bound = RelationGetPartitionQual(table);
+    if (bound == NIL)
+        return std::nullopt;
+    return Constraint{
+        .kind = Kind::bound,
+        .name = "partition_bound",
+        .table = RelationGetRelid(table),
+        .expression = for_view(reinterpret_cast<Node *>(make_ands_explicit(bound)), table, view)};
+}
+
+bool is_covered(const Constraint &constraint, const Constraints &known)
+{
+    return std::any_of(known.begin(), known.end(),
+                       [&](const Constraint &other) { return covers(other, constraint); });
+}
+
+} // namespace restock

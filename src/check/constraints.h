@@ -1,0 +1,50 @@
+// What a table enforces, read from the catalogs.
+#pragma once
+
+#include "pg/memory.h"
+
+namespace restock {
+
+struct ForeignKey {
+    Oid referenced;
+    Oid index; // the referenced table's, perhaps partitioned
+    bool match_full;
+    bool deferrable;
+    // In the index's order.
+    Vector<int> columns;
+    Vector<const char *> referenced_columns;
+    Vector<Oid> operators; // referenced = referencing
+};
+
+// Columns are numbered from 0, and expressions written, for the table given as `view`.
+struct Constraint {
+    enum class Kind { not_null, check, bound, index, foreign_key };
+
+    Kind kind;
+    const char *name;
+    Oid table;
+    bool valid = true;
+    int column = -1;
+    Expr *expression = nullptr;
+    Oid index = InvalidOid; // any index that can refuse a row, unique or not
+    ForeignKey *foreign_key = nullptr;
+};
+
+using Constraints = Vector<Constraint>;
+
+// Domains' constraints included. The view has all the table's columns, by name.
+Constraints constraints_of(Relation table, Relation view);
+
+// The partition's bound, if it has one.
+std::optional<Constraint> bound_of(Relation table, Relation view);
+
+// Whether a row that passes the known ones cannot fail this one. An index is covered by its parent.
+bool is_covered(const Constraint &constraint, const Constraints &known);
+
+// The constraint as its user declared it, of which partitions on either side have copies.
+Oid declared_constraint(Oid constraint);
+
+// Columns are numbered for the view, which is the referencing table or has its columns.
+ForeignKey *read_foreign_key(Oid constraint, Relation view);
+
+} // namespace restock

@@ -1,0 +1,261 @@
+#include "check/conversion.h"
+
+#include "check/rejects_table.h"
+#include "pg/catalog.h"
+#include "pg/names.h"
+#include "pg/roles.h"
+#include "pg/types.h"
+
+extern "C" {
+#include "optimizer/optimizer.h"
+#include "parser/parse_collate.h"
+#include "rewrite/rewriteHandler.h"
+}
+
+namespace restock {
+namespace {
+
+const char *type_constraint(TupleDesc columns, int column)
+{
+    return psprintf("%s_type", column_name(columns, column));
+}
+
+Node *default_of(Relation table, int column)
+{
+    Node *expression = build_column_default(table, column + 1);
+    const FormData_pg_attribute &attribute = *TupleDescAttr(RelationGetDescr(table), column);
+    if (expression == nullptr) {
+        // A partition does not know of its parent's identity column.
+        const Oid sequence = identity_sequence(table, NameStr(attribute.attname));
+        if (!OidIsValid(sequence))
+            return nullptr;
+        NextValueExpr *next = makeNode(NextValueExpr);
+        next->seqid = sequence;
+        next->typeId = attribute.atttypid;
+        return reinterpret_cast<Node *>(next);
+    }
+    // The domain's constraints are checked later, by name.
+    while (IsA(expression, CoerceToDomain))
+        expression = reinterpret_cast<Node *>(castNode(CoerceToDomain, expression)->arg);
+    assign_expr_collations(nullptr, expression);
+    return expression;
+}
+
+// DEFAULT current_user means the caller, though defaults run as the table's owner.
+Node *resolve_current_user(Node *node, void *context)
+{
+    if (node == nullptr)
+        return nullptr;
+    if (IsA(node, SQLValueFunction) && exprType(node) == NAMEOID)
+        return reinterpret_cast<Node *>(
+            evaluate_expr(reinterpret_cast<Expr *>(node), NAMEOID, -1, exprCollation(node)));
+    return compat::mutate_expression(node, resolve_current_user, context);
+}
+
+} // namespace
+
+Oid loose_type(Oid type)
+{
+    type = getBaseType(type);
+    const Oid element = get_element_type(type);
+    if (!OidIsValid(element) || getBaseType(element) == element)
+        return type;
+    const Oid array = get_array_type(getBaseType(element));
+    return OidIsValid(array) ? array : type;
+}
+
+Datum as_loose_value(Datum value, Oid type, Oid loose)
+{
+    if (type == loose || getBaseType(type) == loose)
+        return value;
+    // An array names its elements' type.
+    ArrayType *array = DatumGetArrayTypePCopy(value);
+    ARR_ELEMTYPE(array) = get_element_type(loose);
+    return PointerGetDatum(array);
+}
+
+Conversion::Conversion(RowBatch &batch, Relation target, Generated generated) : batch_(&batch)
+{
+    TupleDesc source = batch.source.row_type();
+    TupleDesc columns = RelationGetDescr(target);
+    if (is_rejects_table(source) && !is_rejects_table(columns))
+        replayed_constraints_ = find_column(source, reject_column_name(RejectColumn::constraints));
+    match_columns(target);
+
+    Vector<int> generated_columns;
+    for (int i = 0; i < columns->natts; i++) {
+        const FormData_pg_attribute &column = *TupleDescAttr(columns, i);
+        const int from = find_column(source, NameStr(column.attname));
+        if (column.attisdropped)
+            batch.target.compute(i);
+        else if (column.attgenerated != '\0' && generated == Generated::compute)
+            generated_columns.push_back(i);
+        else if (from < 0)
+            plan_expression(target, i);
+        else
+            run_as(role_for_expressions(target), [&] { plan_column(target, i, from); });
+    }
+    for (const int column : generated_columns)
+        plan_expression(target, column);
+}
+
+void Conversion::match_columns(Relation target) const
+{
+    TupleDesc source = batch_->source.row_type();
+    for (int i = 0; i < source->natts; i++) {
+        const char *name = column_name(source, i);
+        if (TupleDescAttr(source, i)->attisdropped ||
+            (replayed_constraints_ >= 0 && is_reject_column(name)))
+            continue;
+        if (find_column(RelationGetDescr(target), name) < 0)
+            ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+                    errmsg("column \"%s\" of relation \"%s\" does not exist", name,
+                           RelationGetRelationName(target)),
+                    errhint("Columns are matched by name."));
+        if (find_column(source, name) != i)
+            ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
+                    errmsg("the source has column \"%s\" more than once", name));
+    }
+}
+
+void Conversion::plan_column(Relation target, int column, int source)
+{
+    const FormData_pg_attribute &from = *TupleDescAttr(batch_->source.row_type(), source);
+    const FormData_pg_attribute &to = *TupleDescAttr(RelationGetDescr(target), column);
+    int32 from_typmod = from.atttypmod;
+    int32 to_typmod = to.atttypmod;
+    const Oid from_type = getBaseTypeAndTypmod(from.atttypid, &from_typmod);
+    const Oid to_type = getBaseTypeAndTypmod(to.atttypid, &to_typmod);
+    const Oid loose = loose_type(to_type);
+
+    Step step{column, source, nullptr, nullptr, nullptr, nullptr};
+    if (from_type != to_type || from_typmod != to_typmod) {
+        step.to_loose = BatchExpression::conversion(from_type, from_typmod, loose, -1);
+        step.to_column = BatchExpression::conversion(loose, from_type == loose ? from_typmod : -1,
+                                                     to_type, to_typmod);
+    }
+    if (step.to_loose == nullptr && step.to_column == nullptr) {
+        batch_->target.take_from_source(column, source);
+        return;
+    }
+    step.result = &batch_->target.compute(column);
+    if (step.to_loose != nullptr)
+        step.loose = step.to_column != nullptr ? make<Column>() : step.result;
+    steps_.push_back(step);
+}
+
+void Conversion::plan_expression(Relation target, int column)
+{
+    Column &result = batch_->target.compute(column);
+    Node *expression = resolve_current_user(default_of(target, column), nullptr);
+    if (expression == nullptr)
+        return;
+    // An identity column draws from its sequence with no check of rights.
+    if (IsA(expression, NextValueExpr) && !may_insert(RelationGetRelid(target)))
+        require_privilege(RelationGetRelid(target), ACL_INSERT);
+    run_as(role_for_expressions(target), [&] {
+        auto *value = make<BatchExpression>(reinterpret_cast<Expr *>(expression), batch_->target,
+                                            RelationGetRelid(target));
+        steps_.push_back({column, -1, nullptr, value, nullptr, &result});
+    });
+}
+
+void Conversion::fail(int row, int column, int sqlstate, const char *reason)
+{
+    batch_->mark_unknown(row, column);
+    batch_->reject(row, {Violation::Kind::conversion, sqlstate,
+                         type_constraint(batch_->target.row_type(), column), reason});
+}
+
+void Conversion::convert(const Step &step)
+{
+    const Column &given = batch_->source.column(step.source);
+    const auto failed = [&](int row, const ErrorData &error) {
+        const FormData_pg_attribute &to = *TupleDescAttr(batch_->target.row_type(), step.column);
+        const char *value =
+            given.nulls[row] ? "null" : batch_->source.value_text(step.source, given.values[row]);
+        fail(row, step.column, error.sqlerrcode,
+             psprintf("Value \"%s\" in column \"%s\" does not convert to %s: %s", clipped(value),
+                      NameStr(to.attname), format_type_with_typemod(to.atttypid, to.atttypmod),
+                      clipped(error_text(error))));
+    };
+    const Rows rows = all_rows(batch_->size());
+    if (step.to_loose != nullptr)
+        step.to_loose->fill(rows, &given, *step.loose, failed);
+    if (step.to_column != nullptr)
+        step.to_column->fill(rows, step.loose != nullptr ? step.loose : &given, *step.result,
+                             failed);
+}
+
+void Conversion::evaluate(const Step &step)
+{
+    const std::span<const int> inputs = step.to_column->columns();
+    Selection scratch;
+    const Rows rows = batch_->known(batch_->target, all_rows(batch_->size()), inputs, scratch);
+    for (int row = 0, next = 0; row < batch_->size(); row++) {
+        if (next < std::ssize(rows) && rows[next] == row) {
+            next++;
+            continue;
+        }
+        step.result->values[row] = 0;
+        step.result->nulls[row] = true;
+        batch_->mark_unknown(row, step.column);
+    }
+    step.to_column->fill(rows, nullptr, *step.result, [&](int row, const ErrorData &error) {
+        fail(row, step.column, error.sqlerrcode,
+             psprintf("Column \"%s\" could not be computed%s%s: %s",
+                      column_name(batch_->target.row_type(), step.column),
+                      inputs.empty() ? "" : " from ",
+                      inputs.empty() ? "" : batch_->target.describe(row, inputs),
+                      error_text(error)));
+    });
+}
+
+// In a rejects table, such a NULL stands for a value that nobody has corrected yet.
+void Conversion::reject_still_unconverted()
+{
+    TupleDesc columns = batch_->target.row_type();
+    const Column &broken = batch_->source.column(replayed_constraints_);
+    for (int row = 0; row < batch_->size(); row++) {
+        if (broken.nulls[row])
+            continue;
+        for (const char *constraint : text_elements(broken.values[row])) {
+            const std::string_view name = constraint;
+            if (!name.ends_with("_type"))
+                continue;
+            const char *column = pnstrdup(constraint, name.size() - strlen("_type"));
+            const int to = find_column(columns, column);
+            const int from = find_column(batch_->source.row_type(), column);
+            if (to >= 0 && from >= 0 && TupleDescAttr(columns, to)->attgenerated == '\0' &&
+                batch_->source.column(from).nulls[row])
+                fail(row, to, ERRCODE_INVALID_TEXT_REPRESENTATION,
+                     psprintf("The value in column \"%s\" did not convert and is still null.",
+                              column));
+        }
+    }
+}
+
+void Conversion::run()
+{
+    if (replayed_constraints_ >= 0)
+        reject_still_unconverted();
+    for (const Step &step : steps_) {
+        if (step.source >= 0)
+            convert(step);
+        else
+            evaluate(step);
+    }
+}
+
+void Conversion::loosen(int row, Datum *values, bool *nulls) const
+{
+    for (const Step &step : steps_) {
+        if (step.source < 0 || step.to_column == nullptr || !nulls[step.column])
+            continue;
+        const Column &loose = step.loose ? *step.loose : batch_->source.column(step.source);
+        values[step.column] = loose.values[row];
+        nulls[step.column] = loose.nulls[row];
+    }
+}
+
+} // namespace restock

@@ -1,0 +1,51 @@
+// Makes the target's rows from the source's: columns by name, casts, defaults, generated columns.
+#pragma once
+
+#include "check/expression.h"
+
+namespace restock {
+
+// The type without domains and length limits, in which a rejects table holds a column.
+Oid loose_type(Oid type);
+
+Datum as_loose_value(Datum value, Oid type, Oid loose);
+
+class Conversion {
+public:
+    enum class Generated { compute, take_from_source };
+
+    // Sets up batch.target. A source column that the target lacks raises 42703.
+    Conversion(RowBatch &batch, Relation target, Generated generated);
+
+    void run();
+
+    // Whether the target's rows only rearrange the source's values.
+    bool computes_nothing() const { return steps_.empty(); }
+
+    // Puts back, into a loaded row, the values that failed only a length limit or a domain.
+    void loosen(int row, Datum *values, bool *nulls) const;
+
+private:
+    struct Step {
+        int column;
+        int source; // -1 for a default or a generated column
+        BatchExpression *to_loose;
+        BatchExpression *to_column;
+        Column *loose;
+        Column *result;
+    };
+
+    void plan_column(Relation target, int column, int source);
+    void plan_expression(Relation target, int column);
+    void match_columns(Relation target) const;
+    void convert(const Step &step);
+    void evaluate(const Step &step);
+    void fail(int row, int column, int sqlstate, const char *reason);
+    void reject_still_unconverted();
+
+    RowBatch *batch_;
+    Vector<Step> steps_;
+    int replayed_constraints_ = -1; // reject_constraints, when the source is a rejects table
+};
+
+} // namespace restock

@@ -1,0 +1,85 @@
+// Which keys a referenced table has. Few keys probe its index; many read it into memory once.
+#pragma once
+
+#include "check/constraints.h"
+#include "check/index_probe.h"
+#include "pg/locks.h"
+#include "storage/image_set.h"
+
+namespace restock {
+
+class Dimension {
+public:
+    // The leaves' tables are locked. The keys to be found have the right-hand types of the
+    // operators.
+    Dimension(const ForeignKey &key, std::span<const Oid> leaf_indexes, uint64 expected_rows,
+              size_t &memory_left);
+
+    // No key has a NULL.
+    void find_missing(std::span<const Column *const> key, Rows rows, Selection &missing);
+
+    bool serves(const ForeignKey &key) const;
+
+    void close();
+
+private:
+    template <typename Visit>
+    bool read_keys(Visit &&visit);
+    void load();
+    bool load_bitmap();
+    bool cover(int64 key);
+    bool load_images();
+    void hash_keys(std::span<const Column *const> key, Rows rows, ImageSet::Key *keys) const;
+    bool probe(std::span<const Column *const> key, int row);
+
+    const ForeignKey *key_;
+    Vector<Oid> indexes_;
+    Snapshot snapshot_;
+    uint64 blocks_ = 0;
+    uint64 expected_rows_;
+    uint64 seen_rows_ = 0;
+    size_t *memory_left_;
+    MemoryContext context_ = CurrentMemoryContext;
+    Vector<IndexProbe *> probes_;
+
+    // Equal bytes always mean equal keys. For an exact type, the converse holds too.
+    Vector<FormData_pg_attribute> types_;
+    bool loadable_ = true;
+    bool exact_ = true;
+    bool integer_ = false;
+    bool complete_ = false; // every key of the table is in memory
+
+    ImageSet *images_;
+    std::span<uint64> bitmap_;
+    int64 bitmap_start_ = 0;
+};
+
+// The dimensions of one call, which share its memory.
+class Dimensions {
+public:
+    // SHARE keeps the keys found until commit; ACCESS SHARE only answers for now.
+    Dimensions(LOCKMODE mode, uint64 expected_rows, LockBudget &locks)
+        : mode_(mode), expected_rows_(expected_rows), locks_(&locks)
+    {
+    }
+
+    // Locks the referenced table, and returns its leaf indexes.
+    Vector<Oid> lock(const ForeignKey &key);
+
+    Dimension &get(const ForeignKey &key);
+
+    // One that leaves some of the referenced table's leaves out.
+    Dimension &get_part(const ForeignKey &key, std::span<const Oid> leaf_indexes);
+
+    void close();
+
+private:
+    LOCKMODE mode_;
+    uint64 expected_rows_;
+    LockBudget *locks_;
+    size_t memory_left_ = maintenance_memory() / 2;
+    Vector<Dimension *> whole_;
+    Vector<Dimension *> all_;
+};
+
+} // namespace restock

@@ -1,0 +1,41 @@
+// A row that has left its batch, with all that its entry in a rejects table needs.
+#pragma once
+
+#include "check/conversion.h"
+
+namespace restock {
+
+struct Reject {
+    uint64 id;
+    // In the target's layout and loose types.
+    Datum *values;
+    bool *nulls;
+    Vector<Violation> violations;
+    const char *source;
+    std::optional<int64> line;
+    const char *record;
+
+    // Owns its memory, in the current context.
+    Reject copy(TupleDesc target) const;
+};
+
+// Describes rows of the batch. The result points into the batch.
+class RejectMaker {
+public:
+    RejectMaker(const RowBatch &batch, const Conversion &conversion, const char *source);
+
+    Reject make_for(int row) const;
+
+private:
+    const char *source_text(const Datum *values, const bool *nulls) const;
+
+    const RowBatch *batch_;
+    const Conversion *conversion_;
+    const char *source_;
+    int replayed_source_ =
+        -1; // the columns of a rejects table that say where a row first came from
+    int replayed_line_ = -1;
+    int replayed_record_ = -1;
+};
+
+} // namespace restock

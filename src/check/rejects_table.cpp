@@ -1,0 +1,184 @@
+#include "check/rejects_table.h"
+
+#include "check/conversion.h"
+#include "pg/catalog.h"
+#include "pg/names.h"
+#include "pg/roles.h"
+#include "pg/sql.h"
+
+extern "C" {
+#include "commands/sequence.h"
+}
+
+namespace restock {
+namespace {
+
+struct OwnColumn {
+    const char *name;
+    Oid type;
+};
+constexpr std::array<OwnColumn, reject_column_count> own_columns{{
+    {"reject_batch", INT8OID},
+    {"rejected_at", TIMESTAMPTZOID},
+    {"reject_constraints", TEXTARRAYOID},
+    {"reject_reasons", TEXTARRAYOID},
+    {"reject_source", TEXTOID},
+    {"reject_line", INT8OID},
+    {"reject_record", TEXTOID},
+}};
+
+char *definition_of(TupleDesc columns, int index)
+{
+    const FormData_pg_attribute &column = *TupleDescAttr(columns, index);
+    return column_definition(NameStr(column.attname), column.atttypid, -1, column.attcollation);
+}
+
+void create_table(const RangeVar *name, TupleDesc row_type)
+{
+    with_pinned_settings([&] {
+        StringInfoData sql;
+        initStringInfo(&sql);
+        appendStringInfo(&sql, "CREATE TABLE %s (", qualified_name(name));
+        for (int i = 0; i < row_type->natts; i++)
+            appendStringInfo(&sql, "%s%s", i > 0 ? ", " : "", definition_of(row_type, i));
+        appendStringInfoChar(&sql, ')');
+        run_sql(sql.data);
+    });
+}
+
+// Returns the columns that the target has gained since the table was made.
+Vector<int> check_columns(Relation table, TupleDesc row_type)
+{
+    TupleDesc columns = RelationGetDescr(table);
+    if (!is_rejects_table(columns))
+        ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+                errmsg("\"%s\" is not a rejects table", RelationGetRelationName(table)),
+                errhint("Name a table that does not exist yet, and it will be created."));
+    Vector<int> missing;
+    for (int i = 0; i < row_type->natts; i++) {
+        const int found = find_column(columns, column_name(row_type, i));
+        if (found < 0) {
+            missing.push_back(i);
+            continue;
+        }
+        const FormData_pg_attribute &column = *TupleDescAttr(columns, found);
+        const Oid wanted = TupleDescAttr(row_type, i)->atttypid;
+        if (column.atttypid != wanted || column.atttypmod != -1)
+            ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+                    errmsg("column \"%s\" of rejects table \"%s\" has type %s, but needs %s",
+                           NameStr(column.attname), RelationGetRelationName(table),
+                           format_type_with_typemod(column.atttypid, column.atttypmod),
+                           format_type_with_typemod(wanted, -1)));
+    }
+    return missing;
+}
+
+} // namespace
+
+const char *reject_column_name(RejectColumn column)
+{
+    return own_columns[static_cast<int>(column)].name;
+}
+
+bool is_reject_column(const char *name)
+{
+    return std::any_of(own_columns.begin(), own_columns.end(),
+                       [&](const OwnColumn &own) { return strcmp(own.name, name) == 0; });
+}
+
+bool is_rejects_table(TupleDesc columns)
+{
+    return std::all_of(own_columns.begin(), own_columns.end(), [&](const OwnColumn &own) {
+        const int found = find_column(columns, own.name);
+        return found >= 0 && TupleDescAttr(columns, found)->atttypid == own.type;
+    });
+}
+
+TupleDesc rejects_row_type(TupleDesc target)
+{
+    TupleDesc row_type = CreateTemplateTupleDesc(target->natts + reject_column_count);
+    AttrNumber count = 0;
+    for (int i = 0; i < target->natts; i++) {
+        const FormData_pg_attribute &column = *TupleDescAttr(target, i);
+        if (column.attisdropped)
+            continue;
+        if (is_reject_column(NameStr(column.attname)))
+            ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
+                    errmsg("column \"%s\" has a name that rejects tables reserve",
+                           NameStr(column.attname)));
+        TupleDescInitEntry(row_type, ++count, NameStr(column.attname), loose_type(column.atttypid),
+                           -1, 0);
+        TupleDescInitEntryCollation(row_type, count, column.attcollation);
+    }
+    for (const OwnColumn &own : own_columns)
+        TupleDescInitEntry(row_type, ++count, own.name, own.type, -1, 0);
+    row_type->natts = count;
+    return row_type;
+}
+
+Oid prepare_rejects_table(const char *name, TupleDesc row_type, LockBudget &locks)
+{
+    const Oid relid = RangeVarGetRelid(parse_table_name(name), NoLock, true);
+    if (!OidIsValid(relid)) {
+        const RangeVar *created = new_table_name(name);
+        create_table(created, row_type);
+        return RangeVarGetRelid(created, NoLock, false);
+    }
+
+    require_privilege(relid, ACL_INSERT);
+    Relation table = locks.open(relid, RowExclusiveLock);
+    require_table(table);
+    const Vector<int> missing = check_columns(table, row_type);
+    table_close(table, NoLock);
+    for (const int column : missing) {
+        require_owner(relid);
+        locks.lock_exclusively({&relid, 1});
+        with_pinned_settings([&] {
+            run_sql(psprintf("ALTER TABLE %s ADD COLUMN %s", qualified_name(relid),
+                             definition_of(row_type, column)));
+        });
+    }
+    return relid;
+}
+
+void insert_rejects(Oid table, TupleDesc row_type, Tuplestorestate *rows)
+{
+    const char *sql = psprintf("INSERT INTO %s (%s) TABLE restock_rows", qualified_name(table),
+                               column_list(row_type));
+    const uint64 inserted = run_sql(sql, {}, {.rows = rows, .row_type = row_type}).processed;
+    if (inserted != static_cast<uint64>(tuplestore_tuple_count(rows)))
+        ereport(ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
+                errmsg("a trigger or rule on \"%s\" kept rejected rows from being recorded",
+                       get_rel_name(table)));
+}
+
+int64 next_reject_batch()
+{
+    return nextval_internal(get_relname_relid("reject_batch", get_namespace_oid("restock", false)),
+                            false);
+}
+
+Vector<const char *> text_elements(Datum array)
+{
+    Datum *elements = nullptr;
+    bool *nulls = nullptr;
+    int count = 0;
+    deconstruct_array(DatumGetArrayTypeP(array), TEXTOID, -1, false, TYPALIGN_INT, &elements,
+                      &nulls, &count);
+    Vector<const char *> texts;
+    for (int i = 0; i < count; i++)
+        if (!nulls[i])
+            texts.push_back(TextDatumGetCString(elements[i]));
+    return texts;
+}
+
+Datum text_array(std::span<const char *const> elements)
+{
+    Vector<Datum> texts;
+    for (const char *element : elements)
+        texts.push_back(CStringGetTextDatum(element));
+    return PointerGetDatum(construct_array(texts.data(), static_cast<int>(texts.size()), TEXTOID,
+                                           -1, false, TYPALIGN_INT));
+}
+
+} // namespace restock

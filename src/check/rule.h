@@ -1,0 +1,25 @@
+// A constraint, compiled to judge the rows of a batch one by one.
+#pragma once
+
+#include "check/constraints.h"
+#include "check/row_batch.h"
+
+namespace restock {
+
+class Rule {
+public:
+    // Rejects, in the batch, those of the rows that break the rule.
+    virtual void check(Rows rows) = 0;
+
+    virtual void close() {}
+
+protected:
+    ~Rule() = default;
+};
+
+Rule *make_not_null_rule(const Constraint &constraint, RowBatch &batch, const RowView &view);
+
+// For a CHECK constraint of a table or domain, or a partition bound.
+Rule *make_predicate_rule(const Constraint &constraint, RowBatch &batch, const RowView &view);
+
+} // namespace restock

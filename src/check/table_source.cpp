@@ -1,0 +1,199 @@
+#include "check/source.h"
+
+#include "pg/catalog.h"
+#include "pg/names.h"
+#include "pg/progress.h"
+#include "pg/roles.h"
+#include "pg/sql.h"
+
+namespace restock {
+namespace {
+
+bool has_missing_values(TupleDesc columns)
+{
+    return columns->constr != nullptr && columns->constr->missing != nullptr;
+}
+
+void convert_layout(const TupleBatch &from, RowLayout &layout, TupleBatch &to)
+{
+    to.clear();
+    for (int row = 0; row < from.size(); row++) {
+        from.deform_row(row, layout.input_values(), layout.input_nulls());
+        layout.convert();
+        HeapTuple tuple = heap_form_tuple(to.row_type(), layout.values(), layout.nulls());
+        to.add({tuple->t_data, tuple->t_len, from[row].block, from[row].offset});
+    }
+}
+
+} // namespace
+
+bool TableSource::can_read(std::span<const Oid> tree)
+{
+    return std::all_of(tree.begin(), tree.end(), [](Oid relid) {
+        Relation table = relation_open(relid, NoLock);
+        const bool readable =
+            is_partitioned(table) || (table->rd_rel->relkind == RELKIND_RELATION &&
+                                      is_heap(table) && !RELATION_IS_OTHER_TEMP(table));
+        relation_close(table, NoLock);
+        return readable;
+    });
+}
+
+TableSource::TableSource(std::span<const Oid> tree, Snapshot snapshot)
+    : table_(tree[0]), name_(nullptr), row_type_(nullptr), snapshot_(snapshot)
+{
+    name_ = DatumGetCString(DirectFunctionCall1(regclassout, ObjectIdGetDatum(table_)));
+    for (const Oid relid : tree) {
+        Relation table = table_open(relid, NoLock);
+        if (relid == table_)
+            row_type_ = CreateTupleDescCopyConstr(RelationGetDescr(table));
+        if (!is_partitioned(table)) {
+            const BlockNumber blocks = RelationGetNumberOfBlocks(table);
+            parts_.push_back({relid, total_blocks_ * places_per_page, blocks});
+            total_blocks_ += blocks;
+        }
+        table_close(table, NoLock);
+    }
+    // Enough to tell a small batch from a large one.
+    expected_rows_ = total_blocks_ * BLCKSZ / (32 + 8 * row_type_->natts) / 2;
+}
+
+Vector<Oid> TableSource::heaps() const
+{
+    Vector<Oid> relids;
+    for (const Part &part : parts_)
+        relids.push_back(part.relid);
+    return relids;
+}
+
+void TableSource::begin_part()
+{
+    heap_ = table_open(parts_[part_].relid, NoLock);
+    scan_ = make<HeapScan>(heap_, snapshot_);
+    next_block_ = 0;
+    TupleDesc columns = RelationGetDescr(heap_);
+    own_tuples_ = nullptr;
+    if (RelationGetRelid(heap_) != table_ &&
+        (!same_layout(columns, row_type_) || has_missing_values(columns) ||
+         has_missing_values(row_type_))) {
+        layout_ = make<RowLayout>(columns, row_type_);
+        own_tuples_ = make<TupleBatch>(columns);
+    }
+}
+
+void TableSource::end_part()
+{
+    if (scan_ == nullptr)
+        return;
+    std::exchange(scan_, nullptr)->close();
+    table_close(heap_, NoLock);
+}
+
+bool TableSource::fill(TupleBatch &tuples)
+{
+    const Part &part = parts_[part_];
+    do {
+        scan_->clear(tuples);
+        while (next_block_ < part.blocks && !scan_->full(tuples)) {
+            if (wanted_ != nullptr) {
+                const uint64 id = wanted_->next(part.first_id + next_block_ * places_per_page)
+                                      .value_or(UINT64_MAX);
+                next_block_ = std::min<uint64>((id - part.first_id) / places_per_page, part.blocks);
+            }
+            if (next_block_ < part.blocks)
+                scan_->add_page(next_block_++, tuples);
+        }
+    } while (tuples.size() == 0 && next_block_ < part.blocks);
+    progress::advance(part.first_id / places_per_page + next_block_, total_blocks_);
+    return tuples.size() > 0;
+}
+
+bool TableSource::next(RowBatch &batch)
+{
+    for (; part_ < parts_.size(); part_++) {
+        if (scan_ == nullptr)
+            in_context(context_, [&] { begin_part(); });
+        if (fill(own_tuples_ != nullptr ? *own_tuples_ : batch.tuples)) {
+            if (own_tuples_ != nullptr)
+                in_context(batch.memory(),
+                           [&] { convert_layout(*own_tuples_, *layout_, batch.tuples); });
+            batch.first_id = parts_[part_].first_id;
+            for (int row = 0; ids_read_ != nullptr && row < batch.size(); row++)
+                ids_read_->add(batch.id(row));
+            return true;
+        }
+        end_part();
+    }
+    return false;
+}
+
+void TableSource::restart(const IdSet &ids)
+{
+    end_part();
+    part_ = 0;
+    wanted_ = &ids;
+}
+
+void TableSource::close()
+{
+    end_part();
+    UnregisterSnapshot(snapshot_);
+}
+
+void TableSource::remove_from(const Part &part, std::span<ItemPointerData> tids) const
+{
+    Vector<Datum> elements;
+    for (ItemPointerData &tid : tids)
+        elements.push_back(PointerGetDatum(&tid));
+    ArrayType *array = construct_array(elements.data(), static_cast<int>(elements.size()), TIDOID,
+                                       sizeof(ItemPointerData), false, TYPALIGN_SHORT);
+
+    // A transaction snapshot may be too old to see the rows that we read under the lock.
+    Snapshot latest = register_latest_snapshot();
+    const uint64 removed =
+        run_sql(psprintf("DELETE FROM ONLY %s WHERE ctid OPERATOR(pg_catalog.=) ANY ($1)",
+                         qualified_name(part.relid)),
+                {{TIDARRAYOID, PointerGetDatum(array)}}, {.snapshot = latest})
+            .processed;
+    UnregisterSnapshot(latest);
+    if (removed != tids.size())
+        ereport(ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
+                errmsg("a trigger or rule on \"%s\" changed the rows to be removed",
+                       get_rel_name(part.relid)));
+    pfree(array);
+    pfree(elements.data());
+}
+
+void TableSource::remove(const IdSet &ids) const
+{
+    // A statement takes some 40 bytes for each row.
+    const size_t statement_rows = maintenance_memory() / 64;
+    for (const Part &part : parts_) {
+        Vector<ItemPointerData> tids;
+        const uint64 end = part.first_id + part.blocks * places_per_page;
+        for (auto id = ids.next(part.first_id); id && *id < end; id = ids.next(*id + 1)) {
+            tids.push_back(tid_at(*id - part.first_id));
+            if (tids.size() == statement_rows) {
+                remove_from(part, tids);
+                tids.clear();
+            }
+        }
+        if (!tids.empty())
+            remove_from(part, tids);
+    }
+}
+
+TableSource *open_stage(Oid table, bool will_remove, LockBudget &locks)
+{
+    require_privilege(table, ACL_SELECT);
+    if (will_remove)
+        require_privilege(table, ACL_DELETE);
+    const Vector<Oid> tree = locks.lock_tree(table, will_remove ? ExclusiveLock : AccessShareLock);
+    require_no_row_security(table);
+    if (!TableSource::can_read(tree))
+        ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+                errmsg("\"%s\" is not a plain or partitioned heap table", get_rel_name(table)));
+    return make<TableSource>(tree, register_latest_snapshot());
+}
+
+} // namespace restock

@@ -1,0 +1,60 @@
+// Chooses how each leaf gets its rows, and hands them on.
+#pragma once
+
+#include "check/checker.h"
+#include "mview/dependents.h"
+#include "publish/direct_leaf.h"
+#include "publish/insert_path.h"
+
+namespace restock {
+
+struct PublishOptions {
+    PublishMode mode;
+    bool dry_run;
+    const Vector<Oid> *only_partitions; // nullptr for all
+};
+
+class Destinations final : public RowHandler {
+public:
+    // Whether any row can go in without an INSERT statement.
+    static bool can_bypass_executor(Relation target, PublishMode mode);
+
+    Destinations(Relation target, const PublishOptions &options, const Checker &checker,
+                 RejectLog &log, LockBudget &locks);
+
+    std::optional<Existing> admit(int leaf, Oid relid) override;
+    bool takes_rows() const override { return !log_->past_limit(); }
+    void accept(int leaf, RowBatch &batch, Rows rows) override;
+    void reject(int leaf, const Reject &reject) override;
+
+    // Runs the INSERT statements, which may reject more rows. Returns the number skipped.
+    uint64 insert();
+
+    // Writes the other leaves' rows, and closes everything. Returns the leaves in bound order.
+    Vector<LeafChange> finish(SwapPlan &plan);
+
+private:
+    struct Leaf {
+        Oid relid;
+        DirectLeaf *direct;
+        bool writes; // false in a dry run, unless the written rows are needed for a check
+        bool got_rows;
+        int insert_leaf;
+        bool may_repair; // an INSERT may accept a row that the checks reject
+    };
+
+    bool is_wanted(Oid relid) const;
+    void open(Leaf &leaf);
+
+    Relation target_;
+    PublishOptions options_;
+    const RejectMaker *reject_maker_;
+    RejectLog *log_;
+    LockBudget *locks_;
+    MemoryContext context_ = CurrentMemoryContext;
+    bool bypass_;
+    Vector<Leaf> leaves_;
+    InsertPath *inserts_ = nullptr;
+};
+
+} // namespace restock

@@ -1,0 +1,174 @@
+#include "publish/direct_leaf.h"
+
+#include "pg/catalog.h"
+#include "storage/appender.h"
+#include "storage/heap_copy.h"
+#include "storage/index_build.h"
+#include "storage/statistics.h"
+
+#include "core/hash.h"
+
+extern "C" {
+#include "commands/trigger.h"
+}
+
+namespace restock {
+namespace {
+
+// Below this, the catalog work of a replacement costs more than inserting does.
+constexpr int small_batch_kb = 128;
+
+// Inserting a row costs more than writing and indexing this many afresh.
+constexpr uint64 rewritten_per_inserted = 8;
+
+bool has_conflicting_index(Relation leaf)
+{
+    bool found = false;
+    for (Relation index : open_indexes(leaf)) {
+        found |= index->rd_index->indisunique || index->rd_index->indisexclusion;
+        index_close(index, NoLock);
+    }
+    return found;
+}
+
+} // namespace
+
+// An append needs to stop other writers only where their rows could conflict with ours.
+void DirectLeaf::lock_for(Relation leaf, PublishMode mode, LockBudget &locks)
+{
+    if (mode != PublishMode::append)
+        table_close(open_for_swap(RelationGetRelid(leaf), ShareRowExclusiveLock, locks), NoLock);
+    else if (has_conflicting_index(leaf))
+        locks.lock(RelationGetRelid(leaf), ShareRowExclusiveLock);
+    else
+        locks.lock(RelationGetRelid(leaf), RowExclusiveLock);
+}
+
+DirectLeaf::DirectLeaf(Relation leaf, PublishMode mode, TupleDesc target)
+    : leaf_(leaf), mode_(mode), layout_(target, RelationGetDescr(leaf)),
+      occupied_(mode == PublishMode::new_only && content(true).rows > 0),
+      buffer_(tuplestore_begin_heap(false, false, 3 * small_batch_kb)),
+      replace_from_bytes_(uint64{small_batch_kb} * 1024)
+{
+    if (!Replacement::possible(leaf))
+        replace_from_bytes_ = UINT64_MAX;
+    else if (mode == PublishMode::append)
+        replace_from_bytes_ +=
+            uint64{RelationGetNumberOfBlocks(leaf)} * BLCKSZ / rewritten_per_inserted;
+}
+
+DirectLeaf::Content DirectLeaf::content(bool stop_at_first) const
+{
+    Content content;
+    Snapshot snapshot = register_latest_snapshot();
+    scan_heap(leaf_, snapshot, [&](TupleBatch &batch) {
+        content.rows += batch.size();
+        for (const TupleBatch::Tuple &tuple : batch.from(0))
+            content.digest += core::mix_hash(1, place_of(tuple));
+        return !stop_at_first;
+    });
+    UnregisterSnapshot(snapshot);
+    return content;
+}
+
+void DirectLeaf::expect_rows() const
+{
+    if (occupied_)
+        refuse_occupied(RelationGetRelid(leaf_));
+}
+
+bool DirectLeaf::is_referenced() const
+{
+    return !referencing_triggers(leaf_).empty();
+}
+
+// An append can do without, and so waits for nobody.
+bool DirectLeaf::lock_for_replacement() const
+{
+    const Oid toast = leaf_->rd_rel->reltoastrelid;
+    return mode_ != PublishMode::append ||
+           (!AfterTriggerPendingOnRel(RelationGetRelid(leaf_)) &&
+            ConditionalLockRelationOid(RelationGetRelid(leaf_), ShareRowExclusiveLock) &&
+            (!OidIsValid(toast) || ConditionalLockRelationOid(toast, ShareUpdateExclusiveLock)));
+}
+
+template <typename Visit>
+void DirectLeaf::drain(Visit &&visit)
+{
+    TupleTableSlot *slot = MakeSingleTupleTableSlot(RelationGetDescr(leaf_), &TTSOpsMinimalTuple);
+    while (tuplestore_gettupleslot(buffer_, true, false, slot)) {
+        CHECK_FOR_INTERRUPTS();
+        slot_getallattrs(slot);
+        visit(slot->tts_values, slot->tts_isnull);
+    }
+    ExecDropSingleTupleTableSlot(slot);
+    tuplestore_clear(buffer_);
+}
+
+void DirectLeaf::begin_replacement()
+{
+    replacement_ = make<Replacement>(leaf_);
+    HeapWriter &writer = replacement_->rows();
+    if (mode_ == PublishMode::append) {
+        carried_ = content(false);
+        copy_rows(leaf_, writer);
+    }
+    drain([&](const Datum *values, const bool *nulls) { writer.add(values, nulls); });
+}
+
+void DirectLeaf::add(RowBatch &batch, Rows rows)
+{
+    const bool same_tuples = layout_.is_same() && batch.target.is_source();
+    for (const int row : rows) {
+        if (replacement_ != nullptr && same_tuples &&
+            replacement_->rows().can_copy(batch.tuples[row])) {
+            replacement_->rows().add(batch.tuples[row]);
+            continue;
+        }
+        batch.target.load_row(row, layout_.input_values(), layout_.input_nulls());
+        layout_.convert();
+        if (replacement_ != nullptr) {
+            replacement_->rows().add(layout_.values(), layout_.nulls());
+            continue;
+        }
+        TupleDesc columns = RelationGetDescr(leaf_);
+        tuplestore_putvalues(buffer_, columns, layout_.values(), layout_.nulls());
+        buffered_bytes_ += SizeofHeapTupleHeader +
+                           heap_compute_data_size(columns, layout_.values(), layout_.nulls());
+    }
+    if (replacement_ == nullptr && buffered_bytes_ >= replace_from_bytes_ && lock_for_replacement())
+        in_context(context_, [&] { begin_replacement(); });
+}
+
+Replacement *DirectLeaf::finish(bool one_of_many, SwapPlan &plan)
+{
+    const bool is_new = mode_ == PublishMode::new_only;
+    if (replacement_ == nullptr &&
+        (mode_ == PublishMode::replace || (is_new && !one_of_many && Replacement::possible(leaf_))))
+        begin_replacement();
+
+    if (replacement_ == nullptr) {
+        LeafAppender appender(leaf_, LeafAppender::ForeignKeys::checked);
+        drain([&](const Datum *values, const bool *nulls) { appender.add(values, nulls); });
+        appender.finish();
+        if (is_new)
+            analyze_table(RelationGetRelid(leaf_));
+        return nullptr;
+    }
+
+    // Our lock stops other writers, but not a function in the source or a trigger elsewhere.
+    if (mode_ != PublishMode::replace && content(false) != carried_)
+        ereport(ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
+                errmsg("a function or trigger changed \"%s\" while rows were being published to it",
+                       RelationGetRelationName(leaf_)));
+    replacement_->finish(plan);
+    return replacement_;
+}
+
+void DirectLeaf::close()
+{
+    tuplestore_end(buffer_);
+    table_close(leaf_, NoLock);
+}
+
+} // namespace restock

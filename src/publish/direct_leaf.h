@@ -1,0 +1,58 @@
+// A leaf that takes checked rows without the executor. Few rows are inserted; many go, with any
+// that stay, into a replacement.
+#pragma once
+
+#include "check/row_batch.h"
+#include "publish/mode.h"
+#include "storage/layout.h"
+#include "storage/replacement.h"
+
+namespace restock {
+
+class DirectLeaf {
+public:
+    // Takes over the leaf, which is open and locked by lock_for().
+    DirectLeaf(Relation leaf, PublishMode mode, TupleDesc target);
+
+    static void lock_for(Relation leaf, PublishMode mode, LockBudget &locks);
+
+    // Refuses the first rows if the mode does not allow them.
+    void expect_rows() const;
+    void add(RowBatch &batch, Rows rows);
+
+    bool is_referenced() const;
+
+    // Returns the replacement that it has added to the plan, or nullptr if the rows were inserted.
+    // A new partition gets a replacement for even a few rows, unless it is one of very many.
+    Replacement *finish(bool one_of_many, SwapPlan &plan);
+
+    void close();
+
+private:
+    // Tells whether the leaf still has the same row versions.
+    struct Content {
+        uint64 rows = 0;
+        uint64 digest = 0;
+        bool operator==(const Content &) const = default;
+    };
+
+    Content content(bool stop_at_first) const;
+    bool lock_for_replacement() const;
+    void begin_replacement();
+    template <typename Visit>
+    void drain(Visit &&visit);
+
+    Relation leaf_;
+    PublishMode mode_;
+    RowLayout layout_;
+    MemoryContext context_ = CurrentMemoryContext;
+    bool occupied_;
+
+    Tuplestorestate *buffer_;
+    uint64 buffered_bytes_ = 0;
+    uint64 replace_from_bytes_;
+    Replacement *replacement_ = nullptr;
+    Content carried_;
+};
+
+} // namespace restock

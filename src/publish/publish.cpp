@@ -1,0 +1,165 @@
+// restock.publish()
+#include "check/rejects_table.h"
+#include "pg/catalog.h"
+#include "pg/function.h"
+#include "pg/progress.h"
+#include "pg/query.h"
+#include "pg/roles.h"
+#include "pg/subtransaction.h"
+#include "publish/destinations.h"
+
+namespace restock {
+namespace {
+
+struct Publish {
+    Oid target;
+    const char *source;
+    const char *exceptions_into;
+    const char *reject_limit;
+    DuplicateRule duplicates;
+    bool refresh;
+    LockBudget locks;
+    PublishOptions options;
+
+    uint64 checked = 0;
+    uint64 rejected = 0;
+    uint64 skipped = 0;
+    std::optional<int64> batch = {};
+    Vector<Oid> partitions = {};
+    Vector<Oid> refreshed = {};
+};
+
+const Vector<Oid> *partitions_arg(FunctionCallInfo fcinfo, int number, Oid target)
+{
+    if (PG_ARGISNULL(number))
+        return nullptr;
+    auto *partitions = make<Vector<Oid>>();
+    ArrayIterator elements = array_create_iterator(PG_GETARG_ARRAYTYPE_P(number), 0, nullptr);
+    Datum element = 0;
+    bool is_null = false;
+    while (array_iterate(elements, &element, &is_null)) {
+        if (is_null)
+            ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+                    errmsg("only_partitions must not contain nulls"));
+        if (!is_within(partitions->push_back(DatumGetObjectId(element)), target))
+            ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                    errmsg("%s in only_partitions is not a partition of \"%s\"",
+                           DatumGetCString(DirectFunctionCall1(regclassout, element)),
+                           get_rel_name(target)));
+    }
+    return partitions;
+}
+
+// The source as a rejects table to replay, or nullptr. It is locked so that no row is replayed
+// twice.
+TableSource *open_replay(const char *source, Relation target, LockBudget &locks)
+{
+    const Oid relid = source_relation(source);
+    if (!OidIsValid(relid) || !has_privilege(relid, ACL_SELECT))
+        return nullptr;
+    Relation table = locks.open(relid, AccessShareLock);
+    const bool replay = (table->rd_rel->relkind == RELKIND_RELATION || is_partitioned(table)) &&
+                        is_rejects_table(RelationGetDescr(table)) &&
+                        !is_rejects_table(RelationGetDescr(target));
+    relation_close(table, NoLock);
+    return replay ? open_stage(relid, true, locks) : nullptr;
+}
+
+// Rows that fail again stay, unless they have just been recorded anew in the same table.
+void remove_replayed(const TableSource &replay, const RejectLog &log)
+{
+    IdSet &ids = replay.ids_read();
+    if (!replay.heaps().contains(log.table()))
+        for (auto id = log.ids().next(0); id; id = log.ids().next(*id + 1))
+            ids.remove(*id);
+    replay.remove(ids);
+}
+
+void run(Publish &call)
+{
+    LockBudget &locks = call.locks;
+    const bool dry_run = call.options.dry_run;
+    require_privilege(call.target, ACL_INSERT);
+    Relation target = locks.open_with_ancestors(call.target, AccessShareLock);
+    require_table(target);
+    // Either lock holds off new constraints and triggers before we read them.
+    if (!is_partitioned(target) && Destinations::can_bypass_executor(target, call.options.mode))
+        DirectLeaf::lock_for(target, call.options.mode, locks);
+    else
+        locks.lock(call.target, RowExclusiveLock);
+
+    RejectLog log(target, call.exceptions_into, call.reject_limit);
+    TableSource *replay = open_replay(call.source, target, locks);
+    if (!dry_run)
+        log.open(locks);
+    if (replay != nullptr)
+        replay->remember_ids();
+    Source &source = replay != nullptr ? *replay : *open_source(call.source, locks);
+
+    // Rows that bypass the executor bypass its row locks on the dimensions too. SHARE stands in for
+    // those, until the commit shows the rows to whoever deletes a key.
+    const bool bypass = Destinations::can_bypass_executor(target, call.options.mode);
+    Checker checker(
+        source, target,
+        {.duplicates = call.duplicates, .dimension_lock = bypass ? ShareLock : AccessShareLock},
+        locks);
+    Destinations destinations(target, call.options, checker, log, locks);
+    call.checked = checker.run(destinations);
+    source.close();
+    log.enforce_limit(call.checked);
+
+    progress::phase(progress::Phase::writing);
+    call.skipped = destinations.insert();
+    log.enforce_limit(call.checked);
+    log.save();
+    if (replay != nullptr && !dry_run)
+        remove_replayed(*replay, log);
+    call.rejected = log.count();
+    call.batch = log.batch();
+
+    SwapPlan plan;
+    const Vector<LeafChange> changes = destinations.finish(plan);
+    table_close(target, NoLock);
+    for (const LeafChange &change : changes)
+        call.partitions.push_back(change.leaf);
+
+    DependentRefresh *views =
+        call.refresh ? prepare_dependent_refresh(call.target, changes, plan, locks, dry_run)
+                     : nullptr;
+    if (!dry_run)
+        plan.apply(locks);
+    if (call.refresh)
+        call.refreshed = finish_dependent_refresh(views);
+}
+
+} // namespace
+
+RESTOCK_FUNCTION(publish)
+{
+    const Oid target = relation_arg(fcinfo, 0);
+    Publish call{
+        .target = target,
+        .source = text_arg(fcinfo, 1),
+        .exceptions_into = optional_text_arg(fcinfo, 3),
+        .reject_limit = text_arg(fcinfo, 4),
+        .duplicates = duplicates_arg(fcinfo, 5),
+        .refresh = bool_arg(fcinfo, 6),
+        .locks = LockBudget::from_interval(required_arg(fcinfo, 7)),
+        .options = {static_cast<PublishMode>(choice_arg(fcinfo, 2, {"new", "append", "replace"})),
+                    bool_arg(fcinfo, 8), partitions_arg(fcinfo, 9, target)},
+    };
+    require_writable("restock.publish()");
+    progress::begin(progress::Call::publish, target);
+    if (call.options.dry_run)
+        run_and_roll_back([&] { run(call); });
+    else
+        run(call);
+    progress::end();
+
+    return_row(fcinfo, {call.checked, call.checked - call.rejected - call.skipped, call.rejected,
+                        call.batch, regclass_array(call.partitions), regclass_array(call.refreshed),
+                        call.skipped});
+    return 0;
+}
+
+} // namespace restock

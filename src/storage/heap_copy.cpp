@@ -1,0 +1,159 @@
+#include "storage/heap_copy.h"
+
+#include "pg/progress.h"
+#include "storage/heap_scan.h"
+#include "storage/layout.h"
+
+extern "C" {
+#include "access/detoast.h"
+#include "access/heapam.h"
+#include "access/nbtxlog.h"
+#include "access/toast_internals.h"
+#include "access/visibilitymap.h"
+#include "access/xlog.h"
+#include "access/xloginsert.h"
+#include "storage/procarray.h"
+}
+
+namespace restock {
+namespace {
+
+// This record does nothing in recovery but cancel the snapshots that do not see xid as finished.
+void cancel_older_standby_snapshots(Relation heap, TransactionId xid)
+{
+    if (!XLogStandbyInfoActive() || !RelationNeedsWAL(heap))
+        return;
+    const FullTransactionId next = ReadNextFullTransactionId();
+    const uint32 age = XidFromFullTransactionId(next) - xid;
+    xl_btree_reuse_page record{};
+    record.node = compat::file_of(heap);
+    record.latestRemovedFullXid = FullTransactionIdFromU64(U64FromFullTransactionId(next) - age);
+    XLogBeginInsert();
+    XLogRegisterData(reinterpret_cast<char *>(&record), SizeOfBtreeReusePage);
+    XLogInsert(RM_BTREE_ID, XLOG_BTREE_REUSE_PAGE);
+}
+
+// A TOAST pointer has a fixed size, so the tuple can stay as it is.
+void move_toasted_values(HeapTupleHeader header, uint32 length, Relation to)
+{
+    TupleDesc columns = RelationGetDescr(to);
+    HeapTupleData tuple{length, {}, InvalidOid, header};
+    Datum *values = allocate<Datum>(columns->natts);
+    bool *nulls = allocate<bool>(columns->natts);
+    heap_deform_tuple(&tuple, columns, values, nulls);
+    for (int i = 0; i < columns->natts; i++) {
+        auto *pointer = reinterpret_cast<varlena *>(DatumGetPointer(values[i]));
+        if (nulls[i] || TupleDescAttr(columns, i)->attlen != -1 ||
+            !VARATT_IS_EXTERNAL_ONDISK(pointer))
+            continue;
+        const Datum moved =
+            toast_save_datum(to, PointerGetDatum(detoast_external_attr(pointer)), nullptr,
+                             HEAP_INSERT_SKIP_FSM | HEAP_INSERT_NO_LOGICAL);
+        memcpy(pointer, DatumGetPointer(moved), TOAST_POINTER_SIZE);
+    }
+}
+
+} // namespace
+
+bool settle_in_place(Relation heap)
+{
+    Snapshot snapshot = register_latest_snapshot();
+    const TransactionId horizon = GetOldestNonRemovableTransactionId(heap);
+    HeapScan scan(heap, snapshot);
+    auto *batch = make<TupleBatch>(RelationGetDescr(heap));
+    const auto settled = [&] {
+        return !TransactionIdIsValid(scan.newest_writer()) ||
+               TransactionIdPrecedes(scan.newest_writer(), horizon);
+    };
+    Buffer map = InvalidBuffer;
+    for (BlockNumber block = 0; block < scan.blocks() && settled(); block++) {
+        if (VM_ALL_VISIBLE(heap, block, &map))
+            continue;
+        scan.clear(*batch);
+        scan.add_page(block, *batch);
+    }
+    if (BufferIsValid(map))
+        ReleaseBuffer(map);
+    scan.close();
+    UnregisterSnapshot(snapshot);
+
+    if (settled() && TransactionIdIsValid(scan.newest_writer()))
+        cancel_older_standby_snapshots(heap, scan.newest_writer());
+    return settled();
+}
+
+void copy_frozen(Relation from, Relation to, bool keep_indexes_valid)
+{
+    progress::phase(progress::Phase::writing);
+    Snapshot snapshot = register_latest_snapshot();
+    HeapScan scan(from, snapshot, HeapScan::Offsets::as_indexed);
+    auto *batch = make<TupleBatch>(RelationGetDescr(from));
+    HeapWriter writer(to);
+    MemoryContext scratch = new_context("restock copy");
+    for (BlockNumber block = 0; block < scan.blocks(); block++) {
+        scan.clear(*batch);
+        Page original = scan.add_page(block, *batch);
+        writer.add_page(batch->from(0), keep_indexes_valid ? original : nullptr);
+        for (const TupleBatch::Tuple &tuple : batch->from(0)) {
+            if (!HeapTupleHeaderHasExternal(tuple.header) || !OidIsValid(to->rd_rel->reltoastrelid))
+                continue;
+            in_context(scratch, [&] {
+                move_toasted_values(writer.tuple_at(tuple.offset), tuple.length, to);
+            });
+            MemoryContextReset(scratch);
+        }
+        progress::advance(block, scan.blocks());
+    }
+    MemoryContextDelete(scratch);
+    scan.close();
+    UnregisterSnapshot(snapshot);
+    writer.finish();
+}
+
+void copy_rows(Relation from, HeapWriter &to)
+{
+    progress::phase(progress::Phase::writing);
+    RowLayout layout(RelationGetDescr(from), to.row_type());
+    Snapshot snapshot = register_latest_snapshot();
+    MemoryContext scratch = new_context("restock copy");
+    scan_heap(from, snapshot, [&](TupleBatch &batch) {
+        in_context(scratch, [&] {
+            for (int row = 0; row < batch.size(); row++) {
+                if (layout.is_same() && to.can_copy(batch[row])) {
+                    to.add(batch[row]);
+                    continue;
+                }
+                batch.deform_row(row, layout.input_values(), layout.input_nulls());
+                layout.convert();
+                to.add(layout.values(), layout.nulls());
+            }
+        });
+        MemoryContextReset(scratch);
+        return true;
+    });
+    MemoryContextDelete(scratch);
+    UnregisterSnapshot(snapshot);
+}
+
+uint64 count_rows(Relation heap)
+{
+    constexpr BlockNumber few_blocks = 1024;
+    const BlockNumber blocks = RelationGetNumberOfBlocks(heap);
+    const FormData_pg_class &known = *heap->rd_rel;
+    BlockNumber all_visible = 0;
+    visibilitymap_count(heap, &all_visible, nullptr);
+    if (known.reltuples >= 0 && known.relpages > 0 &&
+        (blocks > few_blocks || all_visible == blocks))
+        return std::llround(static_cast<double>(known.reltuples) / known.relpages * blocks);
+
+    uint64 rows = 0;
+    Snapshot snapshot = register_latest_snapshot();
+    scan_heap(heap, snapshot, [&](TupleBatch &batch) {
+        rows += batch.size();
+        return true;
+    });
+    UnregisterSnapshot(snapshot);
+    return rows;
+}
+
+} // namespace restock
