@@ -78,12 +78,13 @@ bool can_follow_publish(const Survey &survey)
     return survey.unusable == nullptr && !survey.definition.row_security;
 }
 
-void ensure_tracking(const Survey &survey, LockBudget &locks)
+bool ensure_tracking(const Survey &survey, LockBudget &locks)
 {
+    const int32 id = survey.mview.id;
+    bool changed = ensure_tracking(id, survey.own_table(), PendingChanges().leaves_of(survey.mview.table), locks);
     for (size_t i = 0; i < survey.definition.tables.size(); i++)
-        ensure_tracking(survey.mview.id, survey.definition.tables[i], survey.leaves[i], locks);
-    ensure_tracking(survey.mview.id, survey.own_table(),
-                    PendingChanges().leaves_of(survey.mview.table), locks);
+        changed |= ensure_tracking(id, survey.definition.tables[i], survey.leaves[i], locks);
+    return changed;
 }
 
 } // namespace
@@ -106,39 +107,44 @@ Survey *RefreshBatch::look_ahead(const Mview &mview)
     return survey;
 }
 
-// Returns whether it took a lock that it did not have. Turns come before any lock on a source,
-// which the publisher whose turn it is may be about to swap.
+// Returns whether the survey still stands, because nothing had to be locked or tracked anew. Turns
+// come before any lock on a source, which the publisher whose turn it is may be about to swap.
 bool RefreshBatch::lock_parts(const Work &work, Vector<Oid> &locked)
 {
-    const size_t before = locked.size();
-    const auto is_unlocked = [&](Oid relid) {
-        return !locked.contains(relid) && OidIsValid(locked.push_back(relid));
+    const Mview &mview = work.survey->mview;
+    bool stands = work.survey->snapshot != InvalidSnapshot;
+    const auto note = [&](Oid relid) {
+        if (!locked.contains(relid)) {
+            locked.push_back(relid);
+            stands = false;
+        }
     };
     // Two publishers may need the same new partition, unless one has its only source to itself.
     for (const PartSurvey *part : work.parts) {
         const Vector<Oid> facts = part->leaves(Source::Role::fact);
-        if (part->is_new && (facts.size() != 1 || !pending_.replaces(facts[0])) &&
-            is_unlocked(work.survey->mview.definition))
-            locks_.take_turn(work.survey->mview.definition);
+        if (part->is_new && (facts.size() != 1 || !pending_.replaces(facts[0]))) {
+            locks_.take_turn(mview.definition);
+            note(mview.definition);
+        }
     }
     for (const PartSurvey *part : work.parts)
         if (!part->is_new)
             locks_.take_turn(part->part.relid);
-    if (is_unlocked(work.survey->mview.table) && !work.parts.empty())
-        ensure_tracking(*work.survey, locks_);
+    if (!work.parts.empty() && ensure_tracking(*work.survey, locks_))
+        stands = false;
 
     for (const PartSurvey *part : work.parts) {
         for (const Source &source : part->sources) {
-            if (source.role == Source::Role::own)
-                locks_.lock(source.leaf, ExclusiveLock);
-            else if (source.role != Source::Role::sibling)
+            if (source.role == Source::Role::sibling)
+                continue;
+            if (source.role == Source::Role::own && OidIsValid(owner_of(source.leaf)))
+                relation_close(open_for_swap(source.leaf, ExclusiveLock, locks_), NoLock);
+            else
                 locks_.lock(source.leaf, AccessShareLock);
-            if (source.role != Source::Role::sibling && is_unlocked(source.leaf) &&
-                source.print.untracked != nullptr)
-                ensure_tracking(*work.survey, locks_);
+            note(source.leaf);
         }
     }
-    return locked.size() > before;
+    return stands;
 }
 
 // Surveys until everything that the chosen parts touch was locked before the snapshot was taken.
@@ -156,7 +162,7 @@ bool RefreshBatch::settle(Work &work, const Mview &mview)
         else
             work.parts.clear();
         const bool has_work = !work.parts.empty() || (!for_publish && work.survey->has_log_entries);
-        if (has_work && !lock_parts(work, locked))
+        if (has_work && lock_parts(work, locked))
             return true;
         UnregisterSnapshot(work.survey->snapshot);
         if (!has_work)

@@ -126,7 +126,7 @@ void create_trigger(Oid relid, TriggerSet set, int32 number, const char *event,
     CommandCounterIncrement();
 }
 
-void create_missing_triggers(Oid relid, const BaseTable &table, TriggerSet set)
+bool create_missing_triggers(Oid relid, const BaseTable &table, TriggerSet set)
 {
     const int missing = all_events & ~events_tracked(relid, set, false);
     const int32 number = missing != 0 ? next_mview_id() : 0;
@@ -136,11 +136,13 @@ void create_missing_triggers(Oid relid, const BaseTable &table, TriggerSet set)
         create_trigger(relid, set, number, "update", update_condition(table, set));
     if ((missing & TRIGGER_TYPE_DELETE) != 0)
         create_trigger(relid, set, number, "delete", note_call(table, set, "old"));
+    return missing != 0;
 }
 
 // ENABLE TRIGGER ALL leaves a trigger silent under logical replication.
-void enable_always(Oid relid, TriggerSet set)
+bool enable_always(Oid relid, TriggerSet set)
 {
+    bool changed = false;
     for_each_trigger(relid, set, [&](HeapTuple row, Form_pg_trigger trigger) {
         if (trigger->tgenabled == TRIGGER_FIRES_ALWAYS)
             return;
@@ -148,7 +150,9 @@ void enable_always(Oid relid, TriggerSet set)
         form_of<Form_pg_trigger>(copy)->tgenabled = TRIGGER_FIRES_ALWAYS;
         update_catalog_row(TriggerRelationId, copy);
         CacheInvalidateRelcacheByRelid(relid);
+        changed = true;
     });
+    return changed;
 }
 
 bool can_have_triggers(Oid relid)
@@ -158,7 +162,7 @@ bool can_have_triggers(Oid relid)
            relid >= FirstNormalObjectId && get_rel_namespace(relid) != own_schema();
 }
 
-void track_tree(int32 mview_id, Oid root, const BaseTable &table, std::span<const Oid> leaves,
+bool track_tree(int32 mview_id, Oid root, const BaseTable &table, std::span<const Oid> leaves,
                 LockBudget &locks)
 {
     const TriggerSet set = TriggerSet::of(mview_id, table);
@@ -169,16 +173,18 @@ void track_tree(int32 mview_id, Oid root, const BaseTable &table, std::span<cons
     if (!can_have_triggers(root) || !has_privilege(root, ACL_TRIGGER) ||
         (is_watched(root, mview_id, every_write) && is_tracked(root) &&
          std::all_of(leaves.begin(), leaves.end(), is_tracked)))
-        return;
+        return false;
 
     // Waits for the writers that would not know of us.
     const Vector<Oid> members = locks.lock_tree(root, ShareRowExclusiveLock);
-    create_missing_triggers(root, table, set);
+    bool changed = create_missing_triggers(root, table, set);
     for (const Oid member : members)
-        enable_always(member, set);
-    if (!is_watched(root, mview_id, every_write))
-        add_watch(root, mview_id, every_write);
+        changed |= enable_always(member, set);
     CommandCounterIncrement();
+    if (is_watched(root, mview_id, every_write))
+        return changed;
+    add_watch(root, mview_id, every_write);
+    return true;
 }
 
 } // namespace
@@ -253,16 +259,16 @@ const char *why_untrackable(int32 mview_id, const BaseTable &table)
                     get_rel_name(table.relid));
 }
 
-void ensure_tracking(int32 mview_id, const BaseTable &table, std::span<const Oid> leaves,
+bool ensure_tracking(int32 mview_id, const BaseTable &table, std::span<const Oid> leaves,
                      LockBudget &locks)
 {
-    if (get_rel_relkind(table.relid) == RELKIND_PARTITIONED_TABLE) {
-        track_tree(mview_id, table.relid, table, leaves, locks);
-        return;
-    }
+    if (get_rel_relkind(table.relid) == RELKIND_PARTITIONED_TABLE)
+        return track_tree(mview_id, table.relid, table, leaves, locks);
     // Children by plain inheritance get no triggers from their parent.
+    bool changed = false;
     for (const Oid leaf : leaves)
-        track_tree(mview_id, leaf, table, {}, locks);
+        changed |= track_tree(mview_id, leaf, table, {}, locks);
+    return changed;
 }
 
 void remove_tracking(int32 mview_id, Oid mview_table, LockBudget &locks)

@@ -32,8 +32,9 @@ LeafPrint fingerprint_leaf(Oid leaf, TriggerSet set);
 void renew_fingerprint(Oid leaf);
 
 // Makes sure that writes to the table's leaves are logged for the view, where the current role may
-// arrange that. Locks out the table's writers only if there is something to add or mend.
-void ensure_tracking(int32 mview_id, const BaseTable &table, std::span<const Oid> leaves,
+// arrange that. Locks out the table's writers only if there is something to add or mend,
+// and returns whether there was.
+bool ensure_tracking(int32 mview_id, const BaseTable &table, std::span<const Oid> leaves,
                      LockBudget &locks);
 
 // Why the current role cannot have the table tracked, or nullptr.
