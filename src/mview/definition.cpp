@@ -148,7 +148,6 @@ void arrange_star(Definition &definition)
     }
 }
 
-// Made of nothing that a dump changes, so that restored triggers still fit.
 int32 tag_of(const BaseTable &table, size_t position)
 {
     uint32 hash = hash_bytes_uint32(table.key.size() + (position << 8));

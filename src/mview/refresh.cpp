@@ -81,7 +81,8 @@ bool can_follow_publish(const Survey &survey)
 bool ensure_tracking(const Survey &survey, LockBudget &locks)
 {
     const int32 id = survey.mview.id;
-    bool changed = ensure_tracking(id, survey.own_table(), PendingChanges().leaves_of(survey.mview.table), locks);
+    bool changed = ensure_tracking(id, survey.own_table(),
+                                   PendingChanges().leaves_of(survey.mview.table), locks);
     for (size_t i = 0; i < survey.definition.tables.size(); i++)
         changed |= ensure_tracking(id, survey.definition.tables[i], survey.leaves[i], locks);
     return changed;
@@ -109,7 +110,7 @@ Survey *RefreshBatch::look_ahead(const Mview &mview)
 
 // Returns whether the survey still stands, because nothing had to be locked or tracked anew. Turns
 // come before any lock on a source, which the publisher whose turn it is may be about to swap.
-bool RefreshBatch::lock_parts(const Work &work, Vector<Oid> &locked)
+bool RefreshBatch::lock_parts(Work &work, Vector<Oid> &locked)
 {
     const Mview &mview = work.survey->mview;
     bool stands = work.survey->snapshot != InvalidSnapshot;
@@ -130,8 +131,10 @@ bool RefreshBatch::lock_parts(const Work &work, Vector<Oid> &locked)
     for (const PartSurvey *part : work.parts)
         if (!part->is_new)
             locks_.take_turn(part->part.relid);
-    if (!work.parts.empty() && ensure_tracking(*work.survey, locks_))
+    if (!work.parts.empty() && ensure_tracking(*work.survey, locks_)) {
+        work.has_new_triggers = true;
         stands = false;
+    }
 
     for (const PartSurvey *part : work.parts) {
         for (const Source &source : part->sources) {
@@ -351,6 +354,9 @@ Vector<Outcome> RefreshBatch::finish()
         }
         if (!work.parts.empty())
             record(work);
+        if (!work.parts.empty() && work.has_new_triggers &&
+            work.request.parts != Request::Parts::affected)
+            remove_outdated_triggers(work.survey->mview.id, work.survey->definition, locks_);
         outcomes.push_back(work.outcome);
     }
     CommandCounterIncrement();

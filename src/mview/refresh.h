@@ -51,10 +51,11 @@ private:
         Vector<Oid> to_drop;
         Horizon horizon;
         Outcome outcome;
+        bool has_new_triggers = false;
     };
 
     Survey *look_ahead(const Mview &mview);
-    bool lock_parts(const Work &work, Vector<Oid> &locked);
+    bool lock_parts(Work &work, Vector<Oid> &locked);
     bool settle(Work &work, const Mview &mview);
     void forget_past(const Work &work);
     void prepare_parts(Work &work);

@@ -187,6 +187,37 @@ bool track_tree(int32 mview_id, Oid root, const BaseTable &table, std::span<cons
     return true;
 }
 
+template <typename Test>
+void drop_triggers(LockBudget &locks, Test &&is_unwanted)
+{
+    const Oid function = tracking_function();
+    ObjectAddresses *triggers = new_object_addresses();
+    Vector<Oid> tables;
+    Relation catalog = table_open(TriggerRelationId, AccessShareLock);
+    SysScanDesc scan = systable_beginscan(catalog, InvalidOid, false, nullptr, 0, nullptr);
+    while (HeapTuple row = systable_getnext(scan)) {
+        const auto *trigger = form_of<Form_pg_trigger>(row);
+        const std::optional<TriggerSet> set = set_of(row, RelationGetDescr(catalog), function);
+        if (!set.has_value() || OidIsValid(trigger->tgparentid))
+            continue;
+        if (is_unwanted(trigger->tgrelid, *set)) {
+            const ObjectAddress address{TriggerRelationId, trigger->oid, 0};
+            add_exact_object_address(&address, triggers);
+            if (!tables.contains(trigger->tgrelid))
+                tables.push_back(trigger->tgrelid);
+        }
+    }
+    systable_endscan(scan);
+    table_close(catalog, AccessShareLock);
+
+    Vector<Oid> members;
+    for (const Oid table : tables)
+        for (const Oid member : each_oid(find_all_inheritors(table, NoLock, nullptr)))
+            members.push_back(member);
+    locks.lock_exclusively(members);
+    performMultipleDeletions(triggers, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+}
+
 } // namespace
 
 RESTOCK_FUNCTION(track)
@@ -271,38 +302,23 @@ bool ensure_tracking(int32 mview_id, const BaseTable &table, std::span<const Oid
     return changed;
 }
 
+void remove_outdated_triggers(int32 mview_id, const Definition &definition, LockBudget &locks)
+{
+    drop_triggers(locks, [&](Oid, TriggerSet set) {
+        return set.mview_id == mview_id &&
+               std::none_of(definition.tables.begin(), definition.tables.end(),
+                            [&](const BaseTable &table) { return table.tag == set.tag; });
+    });
+}
+
 void remove_tracking(int32 mview_id, Oid mview_table, LockBudget &locks)
 {
     Vector<Oid> bases = remove_watches(mview_id);
     bases.push_back(mview_table);
-
-    const Oid function = tracking_function();
-    ObjectAddresses *triggers = new_object_addresses();
-    Vector<Oid> tables;
-    Relation catalog = table_open(TriggerRelationId, AccessShareLock);
-    SysScanDesc scan = systable_beginscan(catalog, InvalidOid, false, nullptr, 0, nullptr);
-    while (HeapTuple row = systable_getnext(scan)) {
-        const auto *trigger = form_of<Form_pg_trigger>(row);
-        const std::optional<TriggerSet> set = set_of(row, RelationGetDescr(catalog), function);
-        if (!set.has_value() || OidIsValid(trigger->tgparentid))
-            continue;
-        if (set->mview_id == mview_id || (set->mview_id == 0 && bases.contains(trigger->tgrelid) &&
-                                          !needs_shared_triggers(trigger->tgrelid))) {
-            const ObjectAddress address{TriggerRelationId, trigger->oid, 0};
-            add_exact_object_address(&address, triggers);
-            if (!tables.contains(trigger->tgrelid))
-                tables.push_back(trigger->tgrelid);
-        }
-    }
-    systable_endscan(scan);
-    table_close(catalog, AccessShareLock);
-
-    Vector<Oid> members;
-    for (const Oid table : tables)
-        for (const Oid member : each_oid(find_all_inheritors(table, NoLock, nullptr)))
-            members.push_back(member);
-    locks.lock_exclusively(members);
-    performMultipleDeletions(triggers, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+    drop_triggers(locks, [&](Oid table, TriggerSet set) {
+        return set.mview_id == mview_id ||
+               (set.mview_id == 0 && bases.contains(table) && !needs_shared_triggers(table));
+    });
 }
 
 } // namespace restock

@@ -40,6 +40,9 @@ bool ensure_tracking(int32 mview_id, const BaseTable &table, std::span<const Oid
 // Why the current role cannot have the table tracked, or nullptr.
 const char *why_untrackable(int32 mview_id, const BaseTable &table);
 
+// Drops the triggers that were made for other columns than the query now reads.
+void remove_outdated_triggers(int32 mview_id, const Definition &definition, LockBudget &locks);
+
 // Drops the view's watches, and the triggers that no other view needs.
 void remove_tracking(int32 mview_id, Oid mview_table, LockBudget &locks);
 

@@ -22,22 +22,44 @@ const std::vector<Shape> &shapes()
 {
     static const std::vector<Shape> all{
         {"detail", "SELECT day, id, amount FROM sales WHERE shop = 1", ""},
-        {"daily", "SELECT day, p.name, sum(amount), count(*) FROM sales JOIN products p ON p.id = product GROUP BY 1, 2", ""},
-        {"weekly", "SELECT date_trunc('week', day) AS week, c.name, max(amount), count(*) FROM sales s "
-                   "LEFT JOIN products p ON p.id = s.product LEFT JOIN categories c ON c.code = p.category GROUP BY 1, 2", ""},
-        {"fiscal", "SELECT period, shop, sum(amount) FROM sales JOIN times USING (day) GROUP BY 1, 2", ""},
-        {"two_roles", "SELECT day, a.name AS a, b.category AS b, count(*) FROM sales, products a, products b "
-                      "WHERE a.id = product AND b.id = shop GROUP BY 1, 2, 3", ""},
-        {"unmatched", "SELECT day, count(*) FROM sales s WHERE NOT EXISTS (SELECT FROM products p WHERE p.id = s.product) GROUP BY 1", ""},
+        {"daily",
+         "SELECT day, p.name, sum(amount), count(*) FROM sales JOIN products p ON p.id = product "
+         "GROUP BY 1, 2",
+         ""},
+        {"weekly",
+         "SELECT date_trunc('week', day) AS week, c.name, max(amount), count(*) FROM sales s "
+         "LEFT JOIN products p ON p.id = s.product LEFT JOIN categories c ON c.code = p.category "
+         "GROUP BY 1, 2",
+         ""},
+        {"fiscal",
+         "SELECT period, shop, sum(amount) FROM sales JOIN times USING (day) GROUP BY 1, 2", ""},
+        {"two_roles",
+         "SELECT day, a.name AS a, b.category AS b, count(*) FROM sales, products a, products b "
+         "WHERE a.id = product AND b.id = shop GROUP BY 1, 2, 3",
+         ""},
+        {"unmatched",
+         "SELECT day, count(*) FROM sales s WHERE NOT EXISTS (SELECT FROM products p WHERE p.id = "
+         "s.product) GROUP BY 1",
+         ""},
         {"ranked", "SELECT day, id, rank() OVER (PARTITION BY day ORDER BY amount) FROM sales", ""},
-        {"totals", "SELECT p.category, sum(amount) FROM sales JOIN products p ON p.id = product GROUP BY ROLLUP (1)", ""},
-        {"all_products", "SELECT p.id, count(s.id) FROM products p LEFT JOIN sales s ON s.product = p.id GROUP BY 1", ""},
+        {"totals",
+         "SELECT p.category, sum(amount) FROM sales JOIN products p ON p.id = product GROUP BY "
+         "ROLLUP (1)",
+         ""},
+        {"all_products",
+         "SELECT p.id, count(s.id) FROM products p LEFT JOIN sales s ON s.product = p.id GROUP BY "
+         "1",
+         ""},
         {"scaled", "SELECT day, scaled(sum(amount)) FROM sales GROUP BY 1", ""},
-        {"quarters", "SELECT date_trunc('month', day)::date AS month, sum(amount) FROM sales GROUP BY 1",
+        {"quarters",
+         "SELECT date_trunc('month', day)::date AS month, sum(amount) FROM sales GROUP BY 1",
          "CREATE TABLE quarters (month date, sum numeric) PARTITION BY RANGE (month);"
-         "CREATE TABLE quarters_1 PARTITION OF quarters FOR VALUES FROM ('2024-01-01') TO ('2024-04-01');"
-         "CREATE TABLE quarters_2 PARTITION OF quarters FOR VALUES FROM ('2024-04-01') TO ('2024-07-01')"},
-        {"on_daily", "SELECT date_trunc('month', day)::date AS month, sum(sum) FROM daily GROUP BY 1", ""},
+         "CREATE TABLE quarters_1 PARTITION OF quarters FOR VALUES FROM ('2024-01-01') TO "
+         "('2024-04-01');"
+         "CREATE TABLE quarters_2 PARTITION OF quarters FOR VALUES FROM ('2024-04-01') TO "
+         "('2024-07-01')"},
+        {"on_daily",
+         "SELECT date_trunc('month', day)::date AS month, sum(sum) FROM daily GROUP BY 1", ""},
         {"on_two", "SELECT sum(d.sum) + (SELECT count(*) FROM fiscal) AS n FROM on_daily d", ""},
     };
     return all;
@@ -82,7 +104,8 @@ public:
             db_.exec("SAVEPOINT s");
             const std::string state = db_.sqlstate(sql);
             // No such partition, a name in use, or a row that fits nowhere.
-            static const std::set<std::string> expected{"00000", "42P01", "42P07", "23514", "42P17", "42809"};
+            static const std::set<std::string> expected{"00000", "42P01", "42P07",
+                                                        "23514", "42P17", "42809"};
             ASSERT_TRUE(expected.contains(state)) << state << " from\n" << trace_;
             if (state != "00000" || between(0, 7) == 0) {
                 db_.exec("ROLLBACK TO s");
@@ -102,8 +125,10 @@ public:
     void refresh_all()
     {
         trace_ += "SELECT restock.refresh_mview();\n";
-        by_partition_ += db_.number("SELECT count(*) FROM restock.refresh_mview() WHERE method = 'partition'");
-        EXPECT_THAT(db_.lines("SELECT * FROM restock.mview_partitions WHERE staleness <> 'fresh'"), testing::IsEmpty())
+        by_partition_ +=
+            db_.number("SELECT count(*) FROM restock.refresh_mview() WHERE method = 'partition'");
+        EXPECT_THAT(db_.lines("SELECT * FROM restock.mview_partitions WHERE staleness <> 'fresh'"),
+                    testing::IsEmpty())
             << trace_;
         EXPECT_EQ(db_.number("SELECT count(*) FROM restock.mview_log"), 0) << trace_;
         check();
@@ -133,9 +158,10 @@ private:
     std::string rows(int month)
     {
         const std::string start = number(0, 999);
-        return "SELECT date " + first_of(month) + " + g * 11 % 29 AS day, " + std::to_string(month * 4) +
-               " + g % 7 AS product, g % 3 AS shop, g % 50 AS amount FROM generate_series(" + start + ", " +
-               start + " + " + number(0, 12) + ") g";
+        return "SELECT date " + first_of(month) + " + g * 11 % 29 AS day, " +
+               std::to_string(month * 4) +
+               " + g % 7 AS product, g % 3 AS shop, g % 50 AS amount FROM generate_series(" +
+               start + ", " + start + " + " + number(0, 12) + ") g";
     }
 
     std::string change()
@@ -147,7 +173,8 @@ private:
         const std::string view = shapes()[between(0, static_cast<int>(shapes().size()) - 1)].name;
         const std::string refresh = "SELECT restock.refresh_mview('" + view + "')";
         const std::string insert = "INSERT INTO sales (day, product, shop, amount) " + rows(month);
-        const std::string publish = "SELECT restock.publish('sales', $$" + rows(month) + "$$, mode => ";
+        const std::string publish =
+            "SELECT restock.publish('sales', $$" + rows(month) + "$$, mode => ";
         const std::vector<std::string> changes{
             insert,
             "INSERT INTO " + part + " (day, product, shop, amount) " + rows(month),
@@ -159,8 +186,10 @@ private:
             "DROP TABLE " + part,
             create_month(month) + ";" + insert,
             create_month(month),
-            "ALTER TABLE sales DETACH PARTITION " + part + "; UPDATE " + part + " SET amount = 0; "
-                "ALTER TABLE sales ATTACH PARTITION " + part + bound(month),
+            "ALTER TABLE sales DETACH PARTITION " + part + "; UPDATE " + part +
+                " SET amount = 0; "
+                "ALTER TABLE sales ATTACH PARTITION " +
+                part + bound(month),
             "CREATE TABLE sales_rest PARTITION OF sales DEFAULT",
             "DROP TABLE sales_rest",
             "ALTER TABLE " + part + " DISABLE TRIGGER ALL; DELETE FROM " + part + some,
@@ -176,17 +205,21 @@ private:
             "UPDATE times SET period = nullif('0" + number(0, 8) + "', '00') WHERE day = " + day(),
             "INSERT INTO times VALUES (" + day() + ", '0" + number(1, 9) + "')",
             "DELETE FROM times WHERE day = " + day(),
-            "CREATE OR REPLACE FUNCTION scaled(numeric) RETURNS numeric IMMUTABLE RETURN $1 * " + number(1, 3),
+            "CREATE OR REPLACE FUNCTION scaled(numeric) RETURNS numeric IMMUTABLE RETURN $1 * " +
+                number(1, 3),
             "DELETE FROM " + view + "",
             "TRUNCATE " + view,
             "DROP TABLE daily_" + std::to_string(month),
             "DROP TABLE weekly_" + std::to_string(month),
-            "TRUNCATE stage; INSERT INTO stage SELECT 0, * FROM (" + rows(month) + ") r; "
-                "SELECT restock.exchange_partition('" + part + "', 'stage')",
+            "TRUNCATE stage; INSERT INTO stage SELECT 0, * FROM (" + rows(month) +
+                ") r; "
+                "SELECT restock.exchange_partition('" +
+                part + "', 'stage')",
             "SELECT restock.exchange_partition('" + part + "', 'stage')",
             publish + "'replace')",
             publish + "'append')",
-            "SELECT restock.publish('products', $$SELECT " + number(0, 40) + " AS id, 'pub' AS name$$, 'append')",
+            "SELECT restock.publish('products', $$SELECT " + number(0, 40) +
+                " AS id, 'pub' AS name$$, 'append')",
             refresh,
             refresh,
             "SELECT restock.refresh_mview()",
@@ -201,19 +234,27 @@ private:
         for (const Shape &shape : shapes()) {
             const Result state = db_.exec(
                 "SELECT count(*) FILTER (WHERE staleness <> 'fresh') AS stale, "
-                "       string_agg('(' || coalesce(pg_get_partition_constraintdef(partition), 'true') || ')', ' OR ') "
-                "           FILTER (WHERE staleness = 'fresh' AND NOT (partition::text LIKE '%default' AND missing)) "
-                "FROM (SELECT *, bool_or(partition IS NULL) OVER () AS missing FROM restock.mview_partitions "
+                "       string_agg('(' || coalesce(pg_get_partition_constraintdef(partition), "
+                "'true') || ')', ' OR ') "
+                "           FILTER (WHERE staleness = 'fresh' AND NOT (partition::text LIKE "
+                "'%default' AND missing)) "
+                "FROM (SELECT *, bool_or(partition IS NULL) OVER () AS missing FROM "
+                "restock.mview_partitions "
                 "      WHERE mview = $1::regclass) p",
                 {shape.name});
             const bool has_stale = state.number("stale") > 0;
             const std::string fresh = has_stale ? state.at(0, 1).value_or("false") : "true";
             fresh_beside_stale_ += has_stale && fresh != "false" ? 1 : 0;
-            EXPECT_THAT(db_.lines("WITH v AS (SELECT * FROM " + shape.name + " WHERE " + fresh + "), "
-                                  "q AS (SELECT * FROM (" + shape.query + ") q WHERE " + fresh + ") "
-                                  "(TABLE v EXCEPT ALL TABLE q) UNION ALL (TABLE q EXCEPT ALL TABLE v)"),
-                        testing::IsEmpty())
-                << shape.name << " is wrongly fresh after\n" << trace_;
+            EXPECT_THAT(
+                db_.lines("WITH v AS (SELECT * FROM " + shape.name + " WHERE " + fresh +
+                          "), "
+                          "q AS (SELECT * FROM (" +
+                          shape.query + ") q WHERE " + fresh +
+                          ") "
+                          "(TABLE v EXCEPT ALL TABLE q) UNION ALL (TABLE q EXCEPT ALL TABLE v)"),
+                testing::IsEmpty())
+                << shape.name << " is wrongly fresh after\n"
+                << trace_;
         }
     }
 

@@ -23,9 +23,9 @@ const char *const rows = R"(
     INSERT INTO sales SELECT g, date '2024-01-01' + g, 1 + g / 60, 1 FROM generate_series(0, 90) g)";
 const char *const daily = R"(SELECT restock.create_mview('daily',
     'SELECT day, name, sum(amount) FROM sales JOIN products p ON p.id = product GROUP BY 1, 2'))";
-const char *const stale_partitions =
-    "SELECT partition FROM restock.mview_partitions WHERE mview = 'daily'::regclass AND staleness <> 'fresh' "
-    "ORDER BY partition::text";
+const char *const stale_partitions = "SELECT partition FROM restock.mview_partitions WHERE mview = "
+                                     "'daily'::regclass AND staleness <> 'fresh' "
+                                     "ORDER BY partition::text";
 
 void dump_and_restore(const Database &from, const std::string &to)
 {
@@ -33,7 +33,8 @@ void dump_and_restore(const Database &from, const std::string &to)
     ASSERT_NE(root, nullptr);
     const std::string file = std::string(root) + "/mview.dump";
     const std::string command = "pg_dump -Fc -f '" + file + "' -d '" + from.conninfo() +
-                                "' && pg_restore --exit-on-error -j 4 -d '" + to + "' '" + file + "'";
+                                "' && pg_restore --exit-on-error -j 4 -d '" + to + "' '" + file +
+                                "'";
     ASSERT_EQ(std::system(command.c_str()), 0); // NOLINT(cert-env33-c,concurrency-mt-unsafe)
     std::filesystem::remove(file);
 }
@@ -55,9 +56,11 @@ TEST(MviewServers, ParallelRestoreNeedsNoScript)
     copy.connect().exec("DROP EXTENSION pg_restock; DROP SCHEMA restock");
     dump_and_restore(original, copy.conninfo());
     db = copy.connect();
-    EXPECT_THAT(db.lines("SELECT staleness FROM restock.mviews"), ElementsAre("stale", "stale", "stale"));
+    EXPECT_THAT(db.lines("SELECT staleness FROM restock.mviews"),
+                ElementsAre("stale", "stale", "stale"));
     db.exec("SELECT restock.refresh_mview(method => 'complete')");
-    EXPECT_THAT(db.lines("SELECT staleness FROM restock.mviews"), ElementsAre("fresh", "fresh", "fresh"));
+    EXPECT_THAT(db.lines("SELECT staleness FROM restock.mviews"),
+                ElementsAre("fresh", "fresh", "fresh"));
     EXPECT_EQ(db.number("TABLE total"), 60);
     EXPECT_EQ(db.number("SELECT sum(sum) FROM weekly"), 91);
     EXPECT_EQ(db.number("SELECT count(*) FROM weekly"), 13);
@@ -83,12 +86,14 @@ TEST(MviewServers, LogicalReplicationIsTrackedAndFollowsARefresh)
     source.exec(R"(SELECT restock.create_mview('total', 'SELECT sum(amount) FROM sales');
                    CREATE PUBLICATION p FOR TABLE sales, products, total)");
     target.exec("CREATE TABLE total (sum bigint)");
-    target.exec("CREATE SUBSCRIPTION s CONNECTION " + target.literal(publisher.conninfo()) + " PUBLICATION p");
+    target.exec("CREATE SUBSCRIPTION s CONNECTION " + target.literal(publisher.conninfo()) +
+                " PUBLICATION p");
     target.wait_until("SELECT bool_and(srsubstate = 'r') FROM pg_subscription_rel");
     target.exec(daily);
 
-    source.exec("UPDATE sales SET amount = 10 WHERE id = 0; UPDATE products SET name = 'c' WHERE id = 2;"
-                "SELECT restock.refresh_mview()");
+    source.exec(
+        "UPDATE sales SET amount = 10 WHERE id = 0; UPDATE products SET name = 'c' WHERE id = 2;"
+        "SELECT restock.refresh_mview()");
     target.wait_until("SELECT array_agg(sum) = '{100}' FROM total");
     EXPECT_THAT(target.lines(stale_partitions), ElementsAre("daily_1", "daily_3"));
     EXPECT_EQ(source.value("SELECT staleness FROM restock.mviews"), "fresh");
@@ -98,11 +103,13 @@ TEST(MviewServers, EverythingMayBePublished)
 {
     const Cluster cluster({"wal_level=logical"});
     Connection db = cluster.connect();
-    db.exec(std::string("CREATE EXTENSION pg_restock; CREATE PUBLICATION p FOR ALL TABLES;") + tables);
+    db.exec(std::string("CREATE EXTENSION pg_restock; CREATE PUBLICATION p FOR ALL TABLES;") +
+            tables);
     db.exec(rows);
     db.exec(daily);
     db.exec("DELETE FROM sales WHERE id < 10; SELECT restock.refresh_mview()");
-    EXPECT_EQ(db.value("SELECT staleness, (SELECT sum(sum) FROM daily) FROM restock.mviews"), "fresh|81");
+    EXPECT_EQ(db.value("SELECT staleness, (SELECT sum(sum) FROM daily) FROM restock.mviews"),
+              "fresh|81");
     EXPECT_EQ(db.sqlstate("SELECT restock.drop_mview('daily')"), "00000");
 }
 
@@ -131,18 +138,21 @@ TEST(MviewServers, PartitionStepsGiveUpAndNameTheBlocker)
     Connection report = database.connect();
     db.exec(std::string(tables) + "; SET restock.lock_wait = '50ms'");
     report.exec("BEGIN; TABLE sales");
-    EXPECT_EQ(db.sqlstate("SELECT restock.add_partition('sales', 'sales_4', '2024-05-01')"), "00000");
+    EXPECT_EQ(db.sqlstate("SELECT restock.add_partition('sales', 'sales_4', '2024-05-01')"),
+              "00000");
     try {
         db.exec("SELECT restock.drop_partition('sales_1')");
         ADD_FAILURE() << "dropped a partition that was being read";
     } catch (const SqlError &error) {
         EXPECT_EQ(error.sqlstate(), "55P03");
-        EXPECT_THAT(error.what(), testing::HasSubstr("process " + std::to_string(report.backend_pid())));
+        EXPECT_THAT(error.what(),
+                    testing::HasSubstr("process " + std::to_string(report.backend_pid())));
     }
     report.exec("COMMIT");
     db.exec("CREATE TABLE sales_rest PARTITION OF sales DEFAULT");
     report.exec("BEGIN; TABLE sales_rest");
-    EXPECT_EQ(db.sqlstate("SELECT restock.add_partition('sales', 'sales_5', '2024-06-01')"), "55P03");
+    EXPECT_EQ(db.sqlstate("SELECT restock.add_partition('sales', 'sales_5', '2024-06-01')"),
+              "55P03");
 }
 
 } // namespace
