@@ -10,7 +10,7 @@ namespace {
 Constraints not_valid_constraints(Relation stage)
 {
     Constraints constraints;
-    for (const Constraint &constraint : constraints_of(stage, stage))
+    for (const TableConstraint &constraint : constraints_of(stage, stage))
         if (!constraint.valid)
             constraints.push_back(constraint);
     return constraints;
@@ -62,7 +62,7 @@ void Checker::open_leaf(int number)
     const bool is_target = found.relid == RelationGetRelid(target_);
     const Constraints all = is_target ? *constraints_ : constraints_of(table, target_);
     Constraints own;
-    for (const Constraint &constraint : all)
+    for (const TableConstraint &constraint : all)
         if (local && !is_target && !is_covered(constraint, *constraints_))
             own.push_back(constraint);
     // Its rows may be parents under a key that only some later leaf declares.

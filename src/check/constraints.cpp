@@ -15,7 +15,7 @@ extern "C" {
 namespace restock {
 namespace {
 
-using Kind = Constraint::Kind;
+using Kind = TableConstraint::Kind;
 
 Expr *for_view(Node *expression, Relation table, Relation view)
 {
@@ -126,7 +126,7 @@ bool same_elements(const Vector<T> &a, const Vector<T> &b)
     return std::equal(a.begin(), a.end(), b.begin(), b.end());
 }
 
-bool covers(const Constraint &known, const Constraint &constraint)
+bool covers(const TableConstraint &known, const TableConstraint &constraint)
 {
     if (known.kind != constraint.kind)
         return false;
@@ -176,12 +176,14 @@ ForeignKey *read_foreign_key(Oid constraint, Relation view)
     key->index = form->conindid;
     key->match_full = form->confmatchtype == FKCONSTR_MATCH_FULL;
     key->deferrable = form->condeferrable;
+    for (const AttrNumber number : std::span(referencing.data(), count))
+        key->declared_columns.push_back(
+            find_column(RelationGetDescr(view), get_attname(form->conrelid, number, false)));
     const auto *index = form_of<Form_pg_index>(copy_catalog_row(INDEXRELID, key->index));
     for (const AttrNumber number : std::span(&index->indkey.values[0], count)) {
         const auto at =
             std::find(referenced.begin(), referenced.end(), number) - referenced.begin();
-        key->columns.push_back(find_column(RelationGetDescr(view),
-                                           get_attname(form->conrelid, referencing[at], false)));
+        key->columns.push_back(key->declared_columns[at]);
         key->referenced_columns.push_back(get_attname(form->confrelid, number, false));
         key->operators.push_back(operators[at]);
     }
@@ -210,22 +212,22 @@ Constraints constraints_of(Relation table, Relation view)
     return constraints;
 }
 
-std::optional<Constraint> bound_of(Relation table, Relation view)
+std::optional<TableConstraint> bound_of(Relation table, Relation view)
 {
     List *bound = RelationGetPartitionQual(table);
     if (bound == NIL)
         return std::nullopt;
-    return Constraint{
+    return TableConstraint{
         .kind = Kind::bound,
         .name = "partition_bound",
         .table = RelationGetRelid(table),
         .expression = for_view(reinterpret_cast<Node *>(make_ands_explicit(bound)), table, view)};
 }
 
-bool is_covered(const Constraint &constraint, const Constraints &known)
+bool is_covered(const TableConstraint &constraint, const Constraints &known)
 {
     return std::any_of(known.begin(), known.end(),
-                       [&](const Constraint &other) { return covers(other, constraint); });
+                       [&](const TableConstraint &other) { return covers(other, constraint); });
 }
 
 } // namespace restock

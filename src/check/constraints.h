@@ -10,6 +10,7 @@ struct ForeignKey {
     Oid index; // the referenced table's, perhaps partitioned
     bool match_full;
     bool deferrable;
+    Vector<int> declared_columns;
     // In the index's order.
     Vector<int> columns;
     Vector<const char *> referenced_columns;
@@ -17,7 +18,7 @@ struct ForeignKey {
 };
 
 // Columns are numbered from 0, and expressions written, for the table given as `view`.
-struct Constraint {
+struct TableConstraint {
     enum class Kind { not_null, check, bound, index, foreign_key };
 
     Kind kind;
@@ -30,16 +31,16 @@ struct Constraint {
     ForeignKey *foreign_key = nullptr;
 };
 
-using Constraints = Vector<Constraint>;
+using Constraints = Vector<TableConstraint>;
 
 // Domains' constraints included. The view has all the table's columns, by name.
 Constraints constraints_of(Relation table, Relation view);
 
 // The partition's bound, if it has one.
-std::optional<Constraint> bound_of(Relation table, Relation view);
+std::optional<TableConstraint> bound_of(Relation table, Relation view);
 
 // Whether a row that passes the known ones cannot fail this one. An index is covered by its parent.
-bool is_covered(const Constraint &constraint, const Constraints &known);
+bool is_covered(const TableConstraint &constraint, const Constraints &known);
 
 // The constraint as its user declared it, of which partitions on either side have copies.
 Oid declared_constraint(Oid constraint);

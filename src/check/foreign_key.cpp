@@ -9,7 +9,7 @@ namespace {
 
 class ForeignKeyRule final : public Rule {
 public:
-    ForeignKeyRule(const Constraint &constraint, RowBatch &batch, const RowView &view,
+    ForeignKeyRule(const TableConstraint &constraint, RowBatch &batch, const RowView &view,
                    Dimension &dimension)
         : reference_(constraint, batch, view), batch_(&batch), dimension_(&dimension)
     {
@@ -32,7 +32,7 @@ private:
 
 } // namespace
 
-Reference::Reference(const Constraint &constraint, RowBatch &batch, const RowView &view)
+Reference::Reference(const TableConstraint &constraint, RowBatch &batch, const RowView &view)
     : constraint_(constraint), referenced_name_(get_rel_name(foreign_key().referenced)),
       batch_(&batch), view_(&view), selections_(allocate<Selection>(3))
 {
@@ -61,8 +61,8 @@ Violation Reference::violation(int row, const char *ending) const
 {
     return violation_with(ERRCODE_FOREIGN_KEY_VIOLATION,
                           psprintf("Key %s is not present in table \"%s\"%s",
-                                   view_->describe(row, foreign_key().columns), referenced_name_,
-                                   ending));
+                                   view_->describe(row, foreign_key().declared_columns),
+                                   referenced_name_, ending));
 }
 
 void Reference::reject_partly_null(Rows rows)
@@ -72,9 +72,10 @@ void Reference::reject_partly_null(Rows rows)
                                          [&](const Column *column) { return column->nulls[row]; });
         if (nulls > 0 && nulls < std::ssize(key_))
             batch_->reject(
-                row, violation_with(ERRCODE_FOREIGN_KEY_VIOLATION,
-                                    psprintf("Key %s mixes null and other values under MATCH FULL.",
-                                             view_->describe(row, foreign_key().columns))));
+                row,
+                violation_with(ERRCODE_FOREIGN_KEY_VIOLATION,
+                               psprintf("Key %s mixes null and other values under MATCH FULL.",
+                                        view_->describe(row, foreign_key().declared_columns))));
     }
 }
 
@@ -94,10 +95,11 @@ Rows Reference::prepare(Rows rows)
             continue;
         casts_[i].expression->fill(
             rows, key_[i], *casts_[i].result, [&](int row, const ErrorData &error) {
-                batch_->reject(row, violation_with(error.sqlerrcode,
-                                                   psprintf("Key %s cannot be looked up: %s",
-                                                            view_->describe(row, key.columns),
-                                                            error_text(error))));
+                batch_->reject(row,
+                               violation_with(error.sqlerrcode,
+                                              psprintf("Key %s cannot be looked up: %s",
+                                                       view_->describe(row, key.declared_columns),
+                                                       error_text(error))));
             });
         key_[i] = casts_[i].result;
         cast = true;
@@ -105,7 +107,7 @@ Rows Reference::prepare(Rows rows)
     return cast ? without_nulls(key_, rows, selections_[2]) : rows;
 }
 
-Rule *make_foreign_key_rule(const Constraint &constraint, RowBatch &batch, const RowView &view,
+Rule *make_foreign_key_rule(const TableConstraint &constraint, RowBatch &batch, const RowView &view,
                             Dimensions &dimensions)
 {
     return make<ForeignKeyRule>(constraint, batch, view, dimensions.get(*constraint.foreign_key));

@@ -9,7 +9,7 @@ namespace restock {
 
 class Reference {
 public:
-    Reference(const Constraint &constraint, RowBatch &batch, const RowView &view);
+    Reference(const TableConstraint &constraint, RowBatch &batch, const RowView &view);
 
     // The rows that need a referenced row, with their keys in key(). Rejects those that mix NULLs
     // with values under MATCH FULL, or whose key does not convert.
@@ -33,7 +33,7 @@ private:
     Violation violation_with(int sqlstate, const char *reason) const;
     void reject_partly_null(Rows rows);
 
-    Constraint constraint_;
+    TableConstraint constraint_;
     const char *referenced_name_;
     RowBatch *batch_;
     const RowView *view_;
@@ -44,7 +44,7 @@ private:
 };
 
 // For a key whose referenced rows are not among those being checked.
-Rule *make_foreign_key_rule(const Constraint &constraint, RowBatch &batch, const RowView &view,
+Rule *make_foreign_key_rule(const TableConstraint &constraint, RowBatch &batch, const RowView &view,
                             Dimensions &dimensions);
 
 } // namespace restock

@@ -9,8 +9,8 @@ extern "C" {
 
 namespace restock {
 
-Hierarchy::Hierarchy(const Constraint &constraint, RowBatch &batch, const RowView &view, Oid role,
-                     Dimensions &dimensions)
+Hierarchy::Hierarchy(const TableConstraint &constraint, RowBatch &batch, const RowView &view,
+                     Oid role, Dimensions &dimensions)
     : reference_(constraint, batch, view), batch_(&batch), view_(&view), role_(role),
       dimensions_(&dimensions), leaf_indexes_(dimensions.lock(*constraint.foreign_key)),
       references_(tuplestore_begin_heap(false, false, work_mem)),

@@ -9,7 +9,7 @@ namespace restock {
 
 class Hierarchy final : public Rule {
 public:
-    Hierarchy(const Constraint &constraint, RowBatch &batch, const RowView &view, Oid role,
+    Hierarchy(const TableConstraint &constraint, RowBatch &batch, const RowView &view, Oid role,
               Dimensions &dimensions);
 
     Oid referenced() const { return reference_.foreign_key().referenced; }

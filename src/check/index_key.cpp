@@ -50,7 +50,8 @@ size_t largest_btree_tuple()
 
 } // namespace
 
-IndexKey::IndexKey(const Constraint &constraint, Relation table, Relation view, RowBatch &batch)
+IndexKey::IndexKey(const TableConstraint &constraint, Relation table, Relation view,
+                   RowBatch &batch)
     : name_(constraint.name), index_(index_open(constraint.index, AccessShareLock)), batch_(&batch),
       selections_(allocate<Selection>(3))
 {

@@ -11,7 +11,7 @@ namespace restock {
 class IndexKey final : public Rule {
 public:
     // The index is on `table`; batch.target has the columns of `view`.
-    IndexKey(const Constraint &constraint, Relation table, Relation view, RowBatch &batch);
+    IndexKey(const TableConstraint &constraint, Relation table, Relation view, RowBatch &batch);
 
     void check(Rows rows) override;
     void close() override { index_close(index_, NoLock); }

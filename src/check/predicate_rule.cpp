@@ -9,7 +9,7 @@ namespace {
 
 class NotNullRule final : public Rule {
 public:
-    NotNullRule(const Constraint &constraint, RowBatch &batch, const RowView &view)
+    NotNullRule(const TableConstraint &constraint, RowBatch &batch, const RowView &view)
         : constraint_(constraint), batch_(&batch), view_(&view)
     {
     }
@@ -31,14 +31,14 @@ public:
     }
 
 private:
-    Constraint constraint_;
+    TableConstraint constraint_;
     RowBatch *batch_;
     const RowView *view_;
 };
 
 class PredicateRule final : public Rule {
 public:
-    PredicateRule(const Constraint &constraint, RowBatch &batch, const RowView &view)
+    PredicateRule(const TableConstraint &constraint, RowBatch &batch, const RowView &view)
         : constraint_(constraint), table_name_(get_rel_name(constraint.table)), batch_(&batch),
           view_(&view), expression_(constraint.expression, view, constraint.table),
           quick_(QuickPredicate::compile(constraint.expression, view))
@@ -71,7 +71,7 @@ private:
     void reject(int row, int sqlstate, const char *error)
     {
         const char *values = view_->describe(row, expression_.columns());
-        const bool is_bound = constraint_.kind == Constraint::Kind::bound;
+        const bool is_bound = constraint_.kind == TableConstraint::Kind::bound;
         const char *reason = nullptr;
         if (error != nullptr)
             reason = psprintf("Checking \"%s\" on %s failed: %s", constraint_.name, values, error);
@@ -83,7 +83,7 @@ private:
                              constraint_.name, reason});
     }
 
-    Constraint constraint_;
+    TableConstraint constraint_;
     const char *table_name_;
     RowBatch *batch_;
     const RowView *view_;
@@ -93,12 +93,12 @@ private:
 
 } // namespace
 
-Rule *make_not_null_rule(const Constraint &constraint, RowBatch &batch, const RowView &view)
+Rule *make_not_null_rule(const TableConstraint &constraint, RowBatch &batch, const RowView &view)
 {
     return make<NotNullRule>(constraint, batch, view);
 }
 
-Rule *make_predicate_rule(const Constraint &constraint, RowBatch &batch, const RowView &view)
+Rule *make_predicate_rule(const TableConstraint &constraint, RowBatch &batch, const RowView &view)
 {
     return make<PredicateRule>(constraint, batch, view);
 }

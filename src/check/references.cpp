@@ -48,9 +48,11 @@ void check_referring_rows(Relation referring, const IncomingKey &incoming, const
     ForeignKey *key = read_foreign_key(incoming.constraint, referring);
     TableSource source({&relid, 1}, register_latest_snapshot());
     auto *batch = make<RowBatch>(source.row_type(), referring);
-    Reference reference(
-        {.kind = Constraint::Kind::foreign_key, .name = name, .table = relid, .foreign_key = key},
-        *batch, batch->source);
+    Reference reference({.kind = TableConstraint::Kind::foreign_key,
+                         .name = name,
+                         .table = relid,
+                         .foreign_key = key},
+                        *batch, batch->source);
     size_t memory = maintenance_memory();
     Dimension new_keys(*key, incoming.new_indexes, source.expected_rows(), memory);
     Dimension old_keys(*key, incoming.old_indexes, source.expected_rows(), memory);
@@ -70,7 +72,7 @@ void check_referring_rows(Relation referring, const IncomingKey &incoming, const
                            "table \"%s\"",
                            get_rel_name(key->referenced), name, RelationGetRelationName(referring)),
                     errdetail("Key %s is still referenced, and is not among the new rows.",
-                              batch->source.describe(*orphan.first, key->columns)),
+                              batch->source.describe(*orphan.first, key->declared_columns)),
                     errtableconstraint(referring, name));
     };
     for (batch->begin(); source.next(*batch); batch->begin())

@@ -17,9 +17,9 @@ protected:
     ~Rule() = default;
 };
 
-Rule *make_not_null_rule(const Constraint &constraint, RowBatch &batch, const RowView &view);
+Rule *make_not_null_rule(const TableConstraint &constraint, RowBatch &batch, const RowView &view);
 
 // For a CHECK constraint of a table or domain, or a partition bound.
-Rule *make_predicate_rule(const Constraint &constraint, RowBatch &batch, const RowView &view);
+Rule *make_predicate_rule(const TableConstraint &constraint, RowBatch &batch, const RowView &view);
 
 } // namespace restock

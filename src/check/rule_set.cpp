@@ -11,24 +11,24 @@ RuleSet::RuleSet(Relation table, const Constraints &constraints, const RowView &
 {
     // Planning an expression may already run its functions.
     run_as(role_, [&] {
-        for (const Constraint &constraint : constraints)
+        for (const TableConstraint &constraint : constraints)
             rules_.push_back(compile(table, constraint, view, context));
     });
 }
 
-Rule *RuleSet::compile(Relation table, const Constraint &constraint, const RowView &view,
+Rule *RuleSet::compile(Relation table, const TableConstraint &constraint, const RowView &view,
                        RuleContext &context)
 {
     switch (constraint.kind) {
-    case Constraint::Kind::not_null:
+    case TableConstraint::Kind::not_null:
         return make_not_null_rule(constraint, context.batch, view);
-    case Constraint::Kind::index: {
+    case TableConstraint::Kind::index: {
         auto *key = make<IndexKey>(constraint, table, context.target, context.batch);
         if (key->has_conflicts() && context.duplicates != nullptr)
             keys_.push_back({constraint, key, context.duplicates->add(*key, role_)});
         return key;
     }
-    case Constraint::Kind::foreign_key: {
+    case TableConstraint::Kind::foreign_key: {
         const Oid referenced = constraint.foreign_key->referenced;
         // Whoever can insert can already find out which keys exist.
         if (!may_insert(RelationGetRelid(table))) {
@@ -52,8 +52,8 @@ void RuleSet::add_existing_rows(const Constraints &leaf, const RuleSet &parent,
 {
     const auto add_for = [&](const Vector<Key> &keys) {
         for (const Key &key : keys)
-            for (const Constraint &constraint : leaf)
-                if (constraint.kind == Constraint::Kind::index &&
+            for (const TableConstraint &constraint : leaf)
+                if (constraint.kind == TableConstraint::Kind::index &&
                     is_within(constraint.index, key.constraint.index))
                     rules_.push_back(
                         make_existing_key_rule(*key.key, constraint.index, context.batch));

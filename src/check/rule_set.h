@@ -34,12 +34,12 @@ public:
 
 private:
     struct Key {
-        Constraint constraint;
+        TableConstraint constraint;
         IndexKey *key;
         int number;
     };
 
-    Rule *compile(Relation table, const Constraint &constraint, const RowView &view,
+    Rule *compile(Relation table, const TableConstraint &constraint, const RowView &view,
                   RuleContext &context);
 
     Oid role_;

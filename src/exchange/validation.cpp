@@ -48,14 +48,14 @@ class Guarantees {
 public:
     explicit Guarantees(Relation partition)
     {
-        for (const Constraint &constraint : constraints_of(partition, partition))
+        for (const TableConstraint &constraint : constraints_of(partition, partition))
             if (constraint.valid)
                 add(constraint);
-        if (const std::optional<Constraint> bound = bound_of(partition, partition))
+        if (const std::optional<TableConstraint> bound = bound_of(partition, partition))
             add(*bound);
     }
 
-    bool imply(const Constraint &constraint) const
+    bool imply(const TableConstraint &constraint) const
     {
         if (constraint.expression == nullptr)
             return is_covered(constraint, known_);
@@ -66,7 +66,7 @@ public:
     }
 
 private:
-    void add(const Constraint &constraint)
+    void add(const TableConstraint &constraint)
     {
         known_.push_back(constraint);
         if (constraint.expression == nullptr)
@@ -106,8 +106,8 @@ void validate_outgoing(Relation partition, Relation stage, LockBudget &locks)
     const bool comparable = same_layout(RelationGetDescr(partition), RelationGetDescr(stage));
     run_as(role_for_expressions(partition), [&] {
         const Guarantees guarantees(partition);
-        for (const Constraint &constraint : constraints_of(stage, stage))
-            if (constraint.valid && constraint.kind != Constraint::Kind::index &&
+        for (const TableConstraint &constraint : constraints_of(stage, stage))
+            if (constraint.valid && constraint.kind != TableConstraint::Kind::index &&
                 !(comparable && guarantees.imply(constraint)))
                 unproven.push_back(constraint);
     });
