@@ -66,7 +66,9 @@ INSERT INTO summary_stage
 SELECT date_trunc('month', time_id::timestamp), prod_id, sum(quantity), sum(amount)
 FROM sales_2024q1 GROUP BY 1, 2;
 SELECT * FROM restock.exchange_partition('monthly_sales_2024q1', 'summary_stage');
-SELECT restock.consider_fresh('monthly_sales') \gset
+\o /dev/null
+SELECT restock.consider_fresh('monthly_sales');
+\o
 SELECT mview, staleness FROM restock.mviews;
 :hide
 CALL pg_temp.expect_query('SELECT staleness FROM restock.mviews', 'considered_fresh');
@@ -75,7 +77,9 @@ CALL pg_temp.expect_query('SELECT count(*) FROM summary_errors', '0');
 \echo '== 6. Drop the oldest quarter'
 \echo
 :show
-SELECT restock.drop_partition('sales_2023q1'), restock.drop_partition('monthly_sales_2023q1') \gset
+\o /dev/null
+SELECT restock.drop_partition('sales_2023q1'), restock.drop_partition('monthly_sales_2023q1');
+\o
 SELECT tableoid::regclass AS partition, count(*) FROM sales GROUP BY 1 ORDER BY min(time_id);
 :hide
 CALL pg_temp.expect_query($$SELECT to_char(min(time_id), 'YYYY-MM-DD') FROM sales$$, '2023-04-01');
@@ -83,19 +87,21 @@ CALL pg_temp.expect_query('SELECT count(*) FROM summary_errors', '0');
 
 \echo '== 7. The next quarter, in one call'
 \echo 'publish checks, routes, indexes, analyzes and exchanges, all or nothing.'
+\echo 'It also recomputes the partition of the summary that the new rows belong to.'
 \echo
 :show
 SELECT restock.add_partition('sales', 'sales_2024q2', '2024-07-01') AS fact,
        restock.add_partition('monthly_sales', 'monthly_sales_2024q2', '2024-07-01') AS summary;
 SELECT * FROM restock.publish('sales', $$SELECT * FROM extract_quarter('2024-04-01')$$,
     exceptions_into => 'sales_rejects', only_partitions => '{sales_2024q2}');
-SELECT mview, staleness FROM restock.mviews;
+SELECT partition, staleness FROM restock.mview_partitions ORDER BY partition::text;
 SELECT month, sum(quantity) AS quantity, sum(amount) AS amount
 FROM monthly_sales WHERE month >= '2024-01-01' GROUP BY 1 ORDER BY 1;
 :hide
 CALL pg_temp.expect_query('SELECT count(*) FROM sales_2024q2', '99895');
 CALL pg_temp.expect_query('SELECT count(*) FROM sales_rejects', '220');
-CALL pg_temp.expect_query('SELECT staleness FROM restock.mviews', 'fresh');
+CALL pg_temp.expect_query($$SELECT staleness FROM restock.mview_partitions
+                            WHERE partition = 'monthly_sales_2024q2'::regclass$$, 'fresh');
 CALL pg_temp.expect_query('SELECT count(*) FROM summary_errors', '0');
 
 \echo 'Of 200,010 rows staged, 199,790 are in "sales" and 220 in "sales_rejects".'
