@@ -31,8 +31,8 @@ std::vector<Rule> rules()
     return all;
 }
 
-// CREATE TABLE AS may use a parallel plan, which INSERT and DELETE may not. The reasons are
-// computed for the bad rows only.
+// CREATE TABLE AS may use a parallel plan, which INSERT and DELETE may not. With no statistics the
+// planner expects most rows to be bad, and would not choose one unless passing rows were free.
 std::string find_bad_rows()
 {
     std::vector<std::string> conditions;
@@ -46,6 +46,7 @@ std::string find_bad_rows()
                                {{"name", rule.name}, {"column", rule.column}}));
     }
     return fill(R"(
+        SET LOCAL parallel_tuple_cost = 0;
         CREATE TEMP TABLE bad ON COMMIT DROP AS
         SELECT s.ctid row_id, array_remove(ARRAY[{names}], NULL) names,
                array_remove(ARRAY[{reasons}], NULL) reasons
@@ -55,7 +56,8 @@ std::string find_bad_rows()
         LEFT JOIN times t ON t.time_id = s.time_id
         LEFT JOIN channels h ON h.channel_id = s.channel_id
         LEFT JOIN promotions m ON m.promo_id = s.promo_id
-        WHERE {conditions};)",
+        WHERE {conditions};
+        RESET parallel_tuple_cost;)",
                 {{"names", test::join(names)},
                  {"reasons", test::join(reasons)},
                  {"conditions", test::join(conditions, " OR ")}});
