@@ -94,6 +94,14 @@ SELECT count(restock.consider_fresh(mview, verify => true)), min(staleness), max
 INSERT INTO sales VALUES ('2024-02-20', 1, 1000);
 SELECT count(*) FROM restock.refresh_mview();
 TABLE totals;
+-- A live bucket that is renamed is not history, and an empty partition leaves none.
+UPDATE times SET fiscal_month = 'April' WHERE fiscal_month = 'F2024-04';
+SELECT restock.add_partition('sales', 'sales_06', '2024-07-01');
+SELECT count(*) FROM restock.refresh_mview();
+DROP TABLE sales_06;
+INSERT INTO sales VALUES ('2024-05-31', 1, 10000);
+SELECT count(*) FROM restock.refresh_mview();
+TABLE totals;
 -- A period that comes back is computed again.
 CREATE TABLE sales_01 PARTITION OF sales FOR VALUES FROM ('2024-01-01') TO ('2024-02-01');
 INSERT INTO sales VALUES ('2024-01-30', 1, 7);

@@ -172,6 +172,7 @@ TABLE u_secured;
 SELECT * FROM restock.refresh_mview('u_rights');
 SELECT restock.consider_fresh('u_stable', verify => true);
 SELECT staleness FROM restock.mviews WHERE mview = 'u_stable'::regclass;
+SELECT method FROM restock.refresh_mview('u_stable');
 RESET ROLE;
 GRANT TRIGGER ON sales TO regress_tracking;
 SELECT * FROM restock.refresh_mview('u_rights');

@@ -199,11 +199,11 @@ RESTOCK_FUNCTION(create_mview)
     mview.prebuilt = bool_arg(fcinfo, 2);
     mview.rewrite = bool_arg(fcinfo, 3);
     mview.keep_history = bool_arg(fcinfo, 4);
-    mview.settings = current_query_settings();
 
     Query *query = parse_query(sql);
     const Definition definition = analyze_definition(query);
     require_materializable(query, sql, definition);
+    mview.settings = current_query_settings(definition.determinism.uses_locale);
     mview.table = mview.prebuilt ? adopt_table(name) : create_table(name, definition);
     mview.id = next_mview_id();
     mview.definition = create_definition(query, mview.table, mview.id);

@@ -106,6 +106,8 @@ private:
         else if (IsA(node, Var) && castNode(Var, node)->varattno < 0)
             result_.varies = "reads a system column";
         makes_text_ |= IsA(node, CoerceViaIO);
+        if (IsA(node, Var) || IsA(node, Const) || IsA(node, FuncExpr) || IsA(node, CoerceViaIO))
+            result_.uses_locale |= exprType(node) == MONEYOID;
         if ((IsA(node, Var) || IsA(node, Const)) && !enums_.contains(exprType(node)))
             note_enums_in(exprType(node));
         check_functions_in_node(
@@ -147,6 +149,8 @@ private:
         const char *name = NameStr(function->proname);
         const bool built_in = oid < FirstNormalObjectId;
         makes_text_ |= function->provolatile != PROVOLATILE_IMMUTABLE || !built_in;
+        result_.uses_locale |=
+            !built_in || is_one_of(name, {"to_char", "to_number", "to_date", "to_timestamp"});
 
         if (function->provolatile == PROVOLATILE_VOLATILE)
             result_.varies = psprintf("calls the volatile function %s()", name);

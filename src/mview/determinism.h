@@ -10,6 +10,7 @@ struct Determinism {
     const char *varies = nullptr;    // two runs on the same data may differ
     const char *untracked = nullptr; // it may read what we cannot watch
     uint64 fingerprint = 0;          // of the users' functions and types that it relies on
+    bool uses_locale = false;
 };
 
 Determinism check_determinism(Query *query);

@@ -132,11 +132,18 @@ void History::remember(const Entry &entry)
                                             : std::nullopt});
 }
 
-void History::remember(const PartSurvey &part)
+// A calendar can also take a live bucket away from a part.
+bool History::holds_all_of(const PartSurvey &part) const
+{
+    return part.part.pieces.empty() && layout_.mapping.kind != Mapping::Kind::calendar;
+}
+
+void History::remember(const PartSurvey &part, const PendingChanges &pending)
 {
     for (const size_t number : part.part.pieces) {
         const Piece &piece = layout_.pieces[number];
-        if (piece.is_default)
+        const auto has_rows = [&](Oid leaf) { return pending.has_rows(leaf, survey_.snapshot); };
+        if (piece.is_default || std::none_of(piece.leaves.begin(), piece.leaves.end(), has_rows))
             continue;
         const char *bound =
             bound_text(layout_.fact_keys.bound_of(layout_.fact_strategy, piece.keys, 0));

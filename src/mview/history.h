@@ -14,8 +14,11 @@ public:
     // The row has the columns of the view's table.
     bool holds(TupleTableSlot *row) const;
 
+    // Whether nothing feeds the part any more, so that it need not be rewritten.
+    bool holds_all_of(const PartSurvey &part) const;
+
     // Notes that the part now sums up its pieces, so that their absence will mean history.
-    void remember(const PartSurvey &part);
+    void remember(const PartSurvey &part, const PendingChanges &pending);
 
 private:
     struct Entry {

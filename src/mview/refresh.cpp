@@ -29,7 +29,9 @@ bool is_wanted(const Survey &survey, const PartSurvey &part, const Request &requ
     // A prebuilt table gets a partition only when there are rows for it.
     if (part.is_new)
         return part.staleness == Staleness::stale || !survey.mview.prebuilt;
-    return part.staleness == Staleness::stale || request.parts == Request::Parts::all;
+    // An untracked part has a reason even while it is considered fresh.
+    return part.staleness == Staleness::stale || request.parts == Request::Parts::all ||
+           (request.action == Request::Action::compute && part.reason != nullptr);
 }
 
 Vector<PartSurvey *> choose_parts(const Survey &survey, const Request &request)
@@ -96,12 +98,21 @@ bool lock_whole_mview(const Mview &mview, LockBudget &locks)
     return OidIsValid(owner_of(mview.table)) && find_mview(mview.table).has_value();
 }
 
+Survey *RefreshBatch::survey_now(const Mview &mview)
+{
+    // The survey would wait for these without a limit.
+    locks_.lock(mview.table, AccessShareLock);
+    for (const Oid table : tables_named_by(mview))
+        locks_.lock(table, AccessShareLock);
+    return survey_mview(mview, pending_, InvalidSnapshot);
+}
+
 // Keeps no lock: whoever we are about to wait for will need its tables to itself.
 Survey *RefreshBatch::look_ahead(const Mview &mview)
 {
     Survey *survey = nullptr;
     run_and_roll_back([&] {
-        survey = survey_mview(mview, pending_, InvalidSnapshot);
+        survey = survey_now(mview);
         UnregisterSnapshot(survey->snapshot);
         survey->snapshot = InvalidSnapshot;
     });
@@ -156,8 +167,7 @@ bool RefreshBatch::settle(Work &work, const Mview &mview)
 {
     const bool for_publish = work.request.parts == Request::Parts::affected;
     Vector<Oid> locked;
-    for (work.survey = look_ahead(mview);;
-         work.survey = survey_mview(mview, pending_, InvalidSnapshot)) {
+    for (work.survey = look_ahead(mview);; work.survey = survey_now(mview)) {
         if (!for_publish)
             require_usable(*work.survey, work.request);
         if (!for_publish || can_follow_publish(*work.survey))
@@ -244,7 +254,7 @@ void RefreshBatch::prepare_parts(Work &work)
                  (action == Request::Action::verify && untracked != nullptr),
              untracked,
              action == Request::Action::compute ? GetCurrentTimestamp() : part->refreshed_at});
-        const bool is_all_history = history != nullptr && part->part.pieces.empty();
+        const bool is_all_history = history != nullptr && history->holds_all_of(*part);
         if (!is_all_history)
             work.outcome.partitions += static_cast<int>(part->part.leaves.size());
         if (action == Request::Action::compute && is_obsolete(survey, *part) &&
@@ -262,7 +272,7 @@ void RefreshBatch::prepare_parts(Work &work)
         if (action == Request::Action::compute && !is_all_history)
             work.outcome.rows += write_part(survey, *part, history, pending_, plan_, locks_);
         if (history != nullptr)
-            history->remember(*part);
+            history->remember(*part, pending_);
     }
 }
 

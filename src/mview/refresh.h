@@ -54,6 +54,7 @@ private:
         bool has_new_triggers = false;
     };
 
+    Survey *survey_now(const Mview &mview);
     Survey *look_ahead(const Mview &mview);
     bool lock_parts(Work &work, Vector<Oid> &locked);
     bool settle(Work &work, const Mview &mview);

@@ -13,12 +13,17 @@ extern "C" {
 namespace restock {
 namespace {
 
-constexpr std::array query_settings{"TimeZone",      "DateStyle",
-                                    "IntervalStyle", "extra_float_digits",
-                                    "bytea_output",  "search_path",
-                                    "lc_monetary",   "lc_numeric",
-                                    "lc_time",       "timezone_abbreviations",
-                                    "xmlbinary",     "default_text_search_config"};
+constexpr std::array query_settings{"TimeZone",
+                                    "timezone_abbreviations",
+                                    "DateStyle",
+                                    "IntervalStyle",
+                                    "extra_float_digits",
+                                    "bytea_output",
+                                    "xmlbinary",
+                                    "search_path",
+                                    "lc_monetary",
+                                    "lc_numeric",
+                                    "lc_time"};
 
 void set_for_now(const char *name, const char *value)
 {
@@ -115,10 +120,12 @@ Oid owner_of(Oid relid)
     return owner;
 }
 
-ArrayType *current_query_settings()
+ArrayType *current_query_settings(bool with_locale)
 {
     ArrayType *settings = nullptr;
     for (const char *name : query_settings) {
+        if (!with_locale && std::string_view(name).starts_with("lc_"))
+            continue;
         const char *value = pstrdup(GetConfigOption(name, false, false));
         // Unless it is named, the temporary schema of whoever refreshes would come first.
         if (strcmp(name, "search_path") == 0)

@@ -29,8 +29,9 @@ void register_mview(const Mview &mview);
 // InvalidOid if the relation is gone.
 Oid owner_of(Oid relid);
 
-// The session's settings that can change a query's result.
-ArrayType *current_query_settings();
+// The session's settings that can change a query's result. A locale is worth storing only if it is
+// used, since the machine that restores a dump may lack it.
+ArrayType *current_query_settings(bool with_locale);
 void apply_query_settings(ArrayType *settings);
 
 // Runs body as the view's owner, under the settings with which the view was created.

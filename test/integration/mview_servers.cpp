@@ -131,6 +131,23 @@ TEST(MviewServers, FreshnessSurvivesACrashAndReachesAStandby)
     EXPECT_THAT(primary.connect().lines(stale_partitions), ElementsAre("daily_2"));
 }
 
+TEST(MviewServers, RefreshGivesUpBehindAnyLock)
+{
+    const Database database;
+    Connection db = database.connect();
+    Connection other = database.connect();
+    db.exec(std::string(tables) + ";" + rows + ";" + daily);
+    db.exec("SET restock.lock_wait = '50ms'; DELETE FROM sales WHERE id = 1");
+    for (const char *blocker :
+         {"LOCK ONLY sales", "LOCK sales_1", "LOCK products", "LOCK ONLY daily", "TABLE daily_1"}) {
+        other.exec(std::string("BEGIN; ") + blocker);
+        EXPECT_EQ(db.sqlstate("SELECT restock.refresh_mview()"), "55P03") << blocker;
+        other.exec("COMMIT");
+    }
+    other.exec("BEGIN; TABLE daily_2; LOCK sales_3");
+    EXPECT_EQ(db.number("SELECT partitions_refreshed FROM restock.refresh_mview()"), 1);
+}
+
 TEST(MviewServers, PartitionStepsGiveUpAndNameTheBlocker)
 {
     const Database database;
