@@ -26,7 +26,7 @@ private:
     HeapTuple tuple_;
 };
 
-void insert_own_row(const char *table, std::initializer_list<std::optional<Datum>> values);
+void insert_own_row(const char *name, std::initializer_list<std::optional<Datum>> values);
 
 namespace detail {
 SysScanDesc begin_own_scan(Relation table, std::optional<Datum> key, Snapshot snapshot);

@@ -171,7 +171,7 @@ bool is_divided_by_key_of(Oid model, Oid parent)
         return false;
     Relation outer = table_open(parent, NoLock);
     Relation inner = table_open(model, NoLock);
-    const PartitionKey key = RelationGetPartitionKey(inner);
+    PartitionKey key = RelationGetPartitionKey(inner);
     const AttrNumber column = RelationGetPartitionKey(outer)->partattrs[0];
     const bool same = key->strategy != PARTITION_STRATEGY_HASH && column != 0 &&
                       key->partattrs[0] == get_attnum(model, get_attname(parent, column, false));

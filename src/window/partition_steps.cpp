@@ -69,6 +69,7 @@ List *upper_bound(Relation parent, std::span<const AnyValue> values)
 struct LastBound {
     List *bound = NIL;      // MINVALUE if there is no range partition yet
     Oid model = InvalidOid; // the newest partition that is not foreign
+    bool is_maxvalue = false;
 };
 
 LastBound last_bound(Relation parent)
@@ -78,6 +79,7 @@ LastBound last_bound(Relation parent)
     const PartitionBoundInfoData *bounds = partitions->boundinfo;
     const int last = bounds != nullptr ? bounds->ndatums - 1 : -1;
     LastBound result;
+    result.is_maxvalue = last >= 0 && bounds->kind[last][0] == PARTITION_RANGE_DATUM_MAXVALUE;
     for (int i = 0; i < key->partnatts; i++)
         result.bound =
             lappend(result.bound, last < 0 ? bound_column(key, i, PARTITION_RANGE_DATUM_MINVALUE, 0)
@@ -111,7 +113,7 @@ RESTOCK_FUNCTION(add_partition)
     bound->upperdatums = upper_bound(parent, variadic_args(fcinfo, 2));
     const LastBound last = last_bound(parent);
     bound->lowerdatums = last.bound;
-    if (linitial_node(PartitionRangeDatum, last.bound)->kind == PARTITION_RANGE_DATUM_MAXVALUE)
+    if (last.is_maxvalue)
         ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
                 errmsg("the last partition of \"%s\" already reaches MAXVALUE",
                        RelationGetRelationName(parent)));

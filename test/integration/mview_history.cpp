@@ -65,6 +65,14 @@ const std::vector<Shape> &shapes()
     return all;
 }
 
+std::string differences(const Shape &shape, const std::string &condition)
+{
+    const std::string view = "(SELECT * FROM " + shape.name + " WHERE " + condition + ")";
+    const std::string query = "(SELECT * FROM (" + shape.query + ") q WHERE " + condition + ")";
+    return "(" + view + " EXCEPT ALL " + query + ") UNION ALL (" + query + " EXCEPT ALL " + view +
+           ")";
+}
+
 class History {
 public:
     explicit History(unsigned seed) : random_(seed), db_(database_.connect())
@@ -245,14 +253,7 @@ private:
             const bool has_stale = state.number("stale") > 0;
             const std::string fresh = has_stale ? state.at(0, 1).value_or("false") : "true";
             fresh_beside_stale_ += has_stale && fresh != "false" ? 1 : 0;
-            EXPECT_THAT(
-                db_.lines("WITH v AS (SELECT * FROM " + shape.name + " WHERE " + fresh +
-                          "), "
-                          "q AS (SELECT * FROM (" +
-                          shape.query + ") q WHERE " + fresh +
-                          ") "
-                          "(TABLE v EXCEPT ALL TABLE q) UNION ALL (TABLE q EXCEPT ALL TABLE v)"),
-                testing::IsEmpty())
+            EXPECT_THAT(db_.lines(differences(shape, fresh)), testing::IsEmpty())
                 << shape.name << " is wrongly fresh after\n"
                 << trace_;
         }
