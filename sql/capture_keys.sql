@@ -82,5 +82,12 @@ SELECT DISTINCT ON (id) * FROM stage WHERE other IN (TABLE sparse) ORDER BY id, 
 SELECT checked, accepted FROM restock.capture_rejects('stage', 'big', 'rejects', duplicates => 'keep_first');
 SELECT count(*) AS differences FROM ((TABLE stage EXCEPT ALL TABLE wanted) UNION ALL (TABLE wanted EXCEPT ALL TABLE stage)) d;
 
+-- Each column of one domain gives its own reason.
+DROP TABLE stage, rejects;
+CREATE DOMAIN natural_number AS integer CHECK (VALUE > 0);
+CREATE TABLE pairs (n integer, a natural_number, b natural_number);
+CREATE TABLE stage AS SELECT 1 AS n, 0 AS a, -1 AS b;
+SELECT reasons FROM verdicts('pairs');
+
 -- Nothing is left behind.
 SELECT relname FROM pg_class WHERE relname LIKE 'pg\_restock%';

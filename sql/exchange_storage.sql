@@ -145,3 +145,14 @@ SELECT relname FROM pg_class WHERE reltablespace > 16383 AND relname NOT LIKE 'p
 SELECT count(*), bt_index_parent_check('fact_1_v_idx', true), bt_index_parent_check('stage_v_idx', true) FROM fact;
 DROP TABLE stage, fact;
 DROP TABLESPACE regress_restock_space;
+
+-- Only one of the two needs a TOAST table.
+CREATE TABLE plain (k integer, v text) PARTITION BY LIST (k);
+ALTER TABLE plain ALTER v SET STORAGE PLAIN;
+CREATE TABLE plain_1 PARTITION OF plain DEFAULT;
+CREATE TABLE stage AS SELECT 1 AS k, string_agg(md5(g::text), '') AS v FROM generate_series(1, 150) g;
+SELECT md5(v) AS wanted FROM stage \gset
+SELECT rows_in FROM restock.exchange_partition('plain_1', 'stage');
+INSERT INTO stage SELECT 1, string_agg(md5(g::text), '') FROM generate_series(1, 1000) g;
+DROP TABLE stage;
+SELECT md5(v) = :'wanted' AS intact FROM plain;

@@ -79,3 +79,14 @@ DO $$ BEGIN
 END $$;
 SELECT published, cardinality(partitions) FROM restock.publish('many', 'SELECT g * 7 % 600 AS n FROM generate_series(1, 600) g');
 SELECT count(*), sum(n), (SELECT count(*) FROM pg_stats WHERE tablename LIKE 'many\_%') AS analyzed FROM many;
+
+-- hashtext() returns a negative integer without extending its sign.
+CREATE TABLE hashed (k text, h integer GENERATED ALWAYS AS (hashtext(k)) STORED CHECK (h < hashtext('1')))
+    PARTITION BY RANGE (hashtext(k));
+CREATE TABLE hashed_negative PARTITION OF hashed FOR VALUES FROM (MINVALUE) TO (0);
+CREATE TABLE hashed_positive PARTITION OF hashed FOR VALUES FROM (0) TO (MAXVALUE);
+SELECT published = (SELECT count(*) FROM generate_series(1, 1000) g WHERE hashtext(g::text) < hashtext('1')) AS as_the_server_judges
+FROM restock.publish('hashed', 'SELECT g::text AS k FROM generate_series(1, 1000) g', 'new', 'hashed_rejects', 'unlimited');
+ALTER TABLE hashed DROP CONSTRAINT hashed_h_check;
+SELECT published FROM restock.publish('hashed', 'SELECT g::text AS k FROM generate_series(1, 1000) g', 'replace');
+SELECT count(*) AS misrouted FROM hashed WHERE (h + 0 < 0) <> (tableoid = 'hashed_negative'::regclass);

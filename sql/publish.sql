@@ -67,7 +67,8 @@ SELECT files = :'files' AS same_files FROM files;
 SELECT reject_constraints FROM strays ORDER BY reject_batch DESC LIMIT 1;
 
 -- A large one rewrites, and keeps the rows that were there.
-SELECT published FROM restock.publish('sales', $$SELECT day, product, repeat(md5(id::text), (id % 200)::integer) AS note FROM jan$$, 'append');
+CREATE TABLE more AS SELECT day, product, repeat(md5(id::text), (id % 200)::integer) AS note FROM jan;
+SELECT published FROM restock.publish('sales', 'more', 'append');
 SELECT files = :'files' AS same_files, bt_index_parent_check('jan_pkey', true, true) FROM files;
 TABLE counts;
 
@@ -126,6 +127,18 @@ SELECT n, q FROM numbered UNION ALL SELECT n, q FROM numbered_rejects ORDER BY n
 CREATE TABLE loop (n integer);
 CREATE FUNCTION sneak(integer) RETURNS integer LANGUAGE sql AS 'INSERT INTO loop VALUES (-1) RETURNING $1';
 SELECT * FROM restock.publish('loop', 'SELECT CASE WHEN g = 900 THEN sneak(g) ELSE g END AS n FROM generate_series(1, 1000) g');
+
+-- Text is read as the column's type would read it, also from a cstring.
+CREATE TABLE typed (a text, days interval day, n integer);
+SELECT published FROM restock.publish('typed', $$SELECT textout('hello') AS a, '5' AS days, '7' AS n$$);
+SELECT a, days = interval '5 days' AS five_days, n FROM typed;
+
+-- An append of any size works while a query of this session has the table open.
+BEGIN;
+DECLARE open_cursor CURSOR FOR TABLE typed;
+SELECT published FROM restock.publish('typed', 'SELECT generate_series(1, 10000) AS n', 'append');
+COMMIT;
+SELECT count(*) FROM typed;
 
 -- Bad calls.
 \set VERBOSITY terse

@@ -68,3 +68,26 @@ CREATE TABLE returns (n integer, k integer, FOREIGN KEY (n, k) REFERENCES sales 
 INSERT INTO returns VALUES (1, 2);
 SELECT * FROM restock.publish('sales', 'TABLE sales_2', 'replace');
 TABLE returns;
+
+-- A child that comes before its parent survives another row's failure; one whose parent fails does not.
+CREATE TABLE staff (n integer PRIMARY KEY, boss integer REFERENCES staff, label text, amount integer);
+CREATE TRIGGER meddle BEFORE INSERT ON staff FOR EACH ROW EXECUTE FUNCTION meddle();
+SELECT published, rejected FROM restock.publish('staff',
+    $$SELECT * FROM (VALUES (1, 2, ''), (2, 3, ''), (3, NULL, ''), (4, 5, ''), (5, NULL, 'raise')) v (n, boss, label)$$,
+    'new', 'staff_rejects', '2');
+SELECT n, reject_constraints FROM staff_rejects ORDER BY n;
+
+-- Keys that a trigger assigns are not duplicates.
+CREATE TABLE numbered (id integer PRIMARY KEY DEFAULT 0, v integer);
+CREATE FUNCTION number() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.id := NEW.v; RETURN NEW; END';
+CREATE TRIGGER number BEFORE INSERT ON numbered FOR EACH ROW EXECUTE FUNCTION number();
+SELECT published FROM restock.publish('numbered', 'SELECT generate_series(1, 3) AS v');
+
+-- The partition's bound means the same under any string setting.
+CREATE TABLE paths (p text, n integer, label text, amount integer) PARTITION BY LIST (p);
+CREATE TABLE paths_1 PARTITION OF paths FOR VALUES IN (E'a\\b');
+CREATE TRIGGER meddle BEFORE INSERT ON paths FOR EACH ROW EXECUTE FUNCTION meddle();
+INSERT INTO paths VALUES (E'a\\b', 1);
+SET standard_conforming_strings = off;
+SELECT published FROM restock.publish('paths', 'SELECT p, 2 AS n FROM paths', 'replace');
+SELECT n FROM paths;

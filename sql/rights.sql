@@ -86,7 +86,20 @@ SELECT published FROM restock.publish('w.traps', $$SELECT '1' AS a$$);
 SELECT published FROM restock.publish('w.traps', 'SELECT 2 AS a', 'append');
 SELECT rejected FROM restock.capture_rejects('w.trap_stage', 'w.traps', 'w.trap_rejects');
 SELECT rows_in, rows_out FROM restock.exchange_partition('w.traps_low', 'w.trap_stage');
-SELECT restock.create_stage('w.traps_low', 'w.second_stage');
+
+-- Also when the stage is the superuser's, and when the server folds a constant in an index.
+SET ROLE regress_restock_owner;
+CREATE INDEX ON w.traps_low ((b + w.as_owner(1)));
+\c
+CREATE TABLE w.lookups (a integer) PARTITION BY LIST (a);
+CREATE TABLE w.lookups_1 PARTITION OF w.lookups DEFAULT;
+ALTER TABLE w.lookups_1 OWNER TO regress_restock_owner;
+SET ROLE regress_restock_owner;
+CREATE INDEX ON w.lookups_1 (w.as_owner(a));
+RESET ROLE;
+CREATE TABLE w.root_stage AS SELECT 1 AS a;
+SELECT rows_in, indexes_built FROM restock.exchange_partition('w.lookups_1', 'w.root_stage');
+SELECT published FROM restock.publish('w.traps', 'SELECT 3 AS a', 'append');
 
 SET client_min_messages = warning;
 DROP SCHEMA w CASCADE;

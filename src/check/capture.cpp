@@ -82,7 +82,7 @@ RESTOCK_FUNCTION(capture_rejects)
 
     log.enforce_limit(checked);
     progress::phase(progress::Phase::writing);
-    log.save();
+    log.save(locks);
     if (remove)
         source.remove(log.ids());
     progress::end();

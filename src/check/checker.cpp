@@ -25,6 +25,7 @@ Checker::Checker(Source &source, Relation target, const CheckOptions &options, L
     batch_ = make<RowBatch>(source.row_type(), target);
     conversion_ = make<Conversion>(*batch_, target, options.generated);
     reject_maker_ = make<RejectMaker>(*batch_, *conversion_, source.name());
+    held_ = make<RejectStore>(RejectStore::row_type_for(batch_->target.row_type()));
     router_ = make<BatchRouter>(target, *batch_, locks);
     leaves_ = allocate_zeroed<Leaf>(leaves().size());
     context_ = make<RuleContext>(
@@ -66,8 +67,7 @@ void Checker::open_leaf(int number)
         if (local && !is_target && !is_covered(constraint, *constraints_))
             own.push_back(constraint);
     // Its rows may be parents under a key that only some later leaf declares.
-    for (const Trigger &trigger : referencing_triggers(table))
-        deferring_ |= is_within(trigger.tgconstrrelid, RelationGetRelid(target_));
+    deferring_ |= is_referenced_from(table, RelationGetRelid(target_));
 
     leaf.rules = make<RuleSet>(table, own, batch_->target, *context_);
     if (!leaf.leaves && local && RelationGetNumberOfBlocks(table) > 0)
@@ -97,9 +97,7 @@ void Checker::hand_over_reject(int row)
                      [](const Violation &violation) { return violation.unless_found_in; }))
         handler_->reject(leaf, reject);
     else
-        in_context(memory_, [&] {
-            held_.push_back({leaf, reject.copy(batch_->target.row_type())});
-        });
+        held_->add(leaf, reject);
 }
 
 void Checker::deliver(Rows accepted)
@@ -246,21 +244,25 @@ void Checker::add_parents(Rows rows, Vector<Oid> &leaving)
     }
 }
 
+void Checker::release_held()
+{
+    for (held_->rewind(); held_->next();) {
+        batch_->begin();
+        in_context(batch_->memory(), [&] {
+            Reject reject = held_->current();
+            const Violation *end = std::remove_if(
+                reject.violations.begin(), reject.violations.end(), [&](const Violation &one) {
+                    return one.unless_found_in != nullptr &&
+                           !one.unless_found_in->is_orphan(reject.id);
+                });
+            reject.violations.resize(end - reject.violations.begin());
+            handler_->reject(held_->tag(), reject);
+        });
+    }
+}
+
 void Checker::deliver_deferred()
 {
-    for (HeldReject &held : held_) {
-        Vector<Violation> &violations = held.reject.violations;
-        violations.resize(std::remove_if(violations.begin(), violations.end(),
-                                         [&](const Violation &violation) {
-                                             return violation.unless_found_in != nullptr &&
-                                                    !violation.unless_found_in->is_orphan(
-                                                        held.reject.id);
-                                         }) -
-                          violations.begin());
-        batch_->begin();
-        in_context(batch_->memory(), [&] { handler_->reject(held.leaf, held.reject); });
-    }
-
     IdSet wanted;
     wanted.add_all(withdrawn_);
     if (handler_->takes_rows()) {
@@ -298,6 +300,7 @@ uint64 Checker::run(RowHandler &handler)
         progress::phase(progress::Phase::judging_keys);
         in_context(memory_, [&] {
             judge_deferred();
+            release_held();
             deliver_deferred();
         });
     }
@@ -307,6 +310,7 @@ uint64 Checker::run(RowHandler &handler)
 
 void Checker::close()
 {
+    held_->close();
     if (spool_ != nullptr)
         spool_->close();
     if (context_->duplicates != nullptr)

@@ -1,7 +1,7 @@
 // The checking stage of every call: convert, route, and judge each row of a source.
 #pragma once
 
-#include "check/reject.h"
+#include "check/reject_store.h"
 #include "check/routing.h"
 #include "check/row_spool.h"
 #include "check/rule_set.h"
@@ -63,10 +63,6 @@ private:
         bool leaves;
         RuleSet *rules;
     };
-    struct HeldReject {
-        int leaf;
-        Reject reject;
-    };
 
     void open_leaf(int number);
     void check_batch();
@@ -79,6 +75,7 @@ private:
     void withdraw(Vector<uint64> &lost);
     void add_parents(Rows rows, Vector<Oid> &leaving);
     void judge_deferred();
+    void release_held();
     void deliver_deferred();
     void close();
 
@@ -104,7 +101,7 @@ private:
     RowSpool *spool_ = nullptr;
     IdSet accepted_;
     IdSet withdrawn_;
-    Vector<HeldReject> held_;
+    RejectStore *held_ = nullptr; // rejects that a hierarchy may have another reason for
 };
 
 } // namespace restock

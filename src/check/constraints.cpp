@@ -1,6 +1,7 @@
 #include "check/constraints.h"
 
 #include "pg/catalog.h"
+#include "pg/indexes.h"
 #include "pg/names.h"
 #include "pg/types.h"
 
@@ -99,7 +100,7 @@ void add_foreign_keys(Relation table, Relation view, Constraints &constraints)
 bool can_refuse_rows(Relation index)
 {
     return index->rd_index->indisunique || index->rd_index->indisexclusion ||
-           RelationGetIndexExpressions(index) != NIL || RelationGetIndexPredicate(index) != NIL ||
+           has_expressions(index) || has_predicate(index) ||
            (index->rd_rel->relam == BTREE_AM_OID && has_varlena_column(RelationGetDescr(index)));
 }
 

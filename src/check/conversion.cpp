@@ -130,7 +130,8 @@ void Conversion::plan_column(Relation target, int column, int source)
 
     Step step{column, source, nullptr, nullptr, nullptr, nullptr};
     if (from_type != to_type || from_typmod != to_typmod) {
-        step.to_loose = BatchExpression::conversion(from_type, from_typmod, loose, -1);
+        step.to_loose = BatchExpression::conversion(from_type, from_typmod, loose,
+                                                    loose == INTERVALOID ? to_typmod : -1);
         step.to_column = BatchExpression::conversion(loose, from_type == loose ? from_typmod : -1,
                                                      to_type, to_typmod);
     }

@@ -234,23 +234,26 @@ void Dimension::close()
     UnregisterSnapshot(snapshot_);
 }
 
-Vector<Oid> Dimensions::lock(const ForeignKey &key)
-{
-    locks_->lock_with_partitions(key.referenced, mode_);
-    return leaf_indexes(key.index);
-}
-
 Dimension &Dimensions::get(const ForeignKey &key)
 {
     for (Dimension *dimension : whole_)
         if (dimension->serves(key))
             return *dimension;
-    return *whole_.push_back(&get_part(key, lock(key)));
+    return *whole_.push_back(&get_except(key, {}));
 }
 
-Dimension &Dimensions::get_part(const ForeignKey &key, std::span<const Oid> leaf_indexes)
+Dimension &Dimensions::get_except(const ForeignKey &key, std::span<const Oid> leaves)
 {
-    return *all_.push_back(make<Dimension>(key, leaf_indexes, expected_rows_, memory_left_));
+    locks_->lock_with_partitions(key.referenced, leaves.empty() ? mode_ : AccessShareLock);
+    Vector<Oid> indexes;
+    for (const Oid index : leaf_indexes(key.index)) {
+        const Oid table = IndexGetRelation(index, false);
+        if (std::find(leaves.begin(), leaves.end(), table) != leaves.end())
+            continue;
+        locks_->lock(table, mode_);
+        indexes.push_back(index);
+    }
+    return *all_.push_back(make<Dimension>(key, indexes, expected_rows_, memory_left_));
 }
 
 void Dimensions::close()

@@ -63,13 +63,11 @@ public:
     {
     }
 
-    // Locks the referenced table, and returns its leaf indexes.
-    Vector<Oid> lock(const ForeignKey &key);
-
+    // Locks the referenced table.
     Dimension &get(const ForeignKey &key);
 
     // One that leaves some of the referenced table's leaves out.
-    Dimension &get_part(const ForeignKey &key, std::span<const Oid> leaf_indexes);
+    Dimension &get_except(const ForeignKey &key, std::span<const Oid> leaves);
 
     void close();
 

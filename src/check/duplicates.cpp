@@ -144,7 +144,7 @@ void Duplicates::compare(int constraint, Rows rows)
     for (const int row : key.key->conflicting(rows)) {
         const KeyValues values(key.key->key(), row);
         const uint64 id = batch_->id(row);
-        if (key.sort != nullptr) {
+        if (key.table == nullptr) {
             store_key(key.slot, values, id);
             tuplesort_puttupleslot(key.sort, key.slot);
             continue;

@@ -1,5 +1,6 @@
 #include "check/expression.h"
 
+#include "pg/types.h"
 #include "storage/router.h"
 
 extern "C" {
@@ -9,6 +10,24 @@ extern "C" {
 }
 
 namespace restock {
+
+namespace {
+
+// '5' is five days to an "interval day", and a cast from text would not tell the input function so.
+Expr *read_interval(CaseTestExpr *input, int32 typmod)
+{
+    CoerceViaIO *string = makeNode(CoerceViaIO);
+    string->arg = &input->xpr;
+    string->resulttype = CSTRINGOID;
+    List *arguments = list_make3(
+        string, makeConst(OIDOID, -1, InvalidOid, sizeof(Oid), INTERVALOID, false, true),
+        makeConst(INT4OID, -1, InvalidOid, sizeof(int32), Int32GetDatum(typmod), false, true));
+    return &makeFuncExpr(F_INTERVAL_IN, INTERVALOID, arguments, InvalidOid, InvalidOid,
+                         COERCE_EXPLICIT_CALL)
+                ->xpr;
+}
+
+} // namespace
 
 bool is_row_error(const ErrorData *error)
 {
@@ -61,6 +80,8 @@ BatchExpression *BatchExpression::conversion(Oid from, int32 from_typmod, Oid to
     input->typeId = from;
     input->typeMod = from_typmod;
     input->collation = get_typcollation(from);
+    if (to == INTERVALOID && TypeCategory(from) == TYPCATEGORY_STRING)
+        return make<BatchExpression>(read_interval(input, to_typmod));
     Node *converted = coerce_to_target_type(nullptr, reinterpret_cast<Node *>(input), from, to,
                                             to_typmod, COERCION_PLPGSQL, COERCE_IMPLICIT_CAST, -1);
     if (converted == nullptr)
@@ -92,7 +113,11 @@ void BatchExpression::store(int row, Column &result)
 {
     bool is_null = false;
     const Datum value = evaluate(row, &is_null);
-    result.values[row] = is_null ? 0 : datumCopy(value, by_value_, length_);
+    if (is_null)
+        result.values[row] = 0;
+    else
+        result.values[row] =
+            by_value_ ? as_stored(value, length_) : datumCopy(value, false, length_);
     result.nulls[row] = is_null;
 }
 

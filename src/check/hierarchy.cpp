@@ -3,17 +3,12 @@
 #include "pg/names.h"
 #include "pg/roles.h"
 
-extern "C" {
-#include "catalog/index.h"
-}
-
 namespace restock {
 
 Hierarchy::Hierarchy(const TableConstraint &constraint, RowBatch &batch, const RowView &view,
                      Oid role, Dimensions &dimensions)
     : reference_(constraint, batch, view), batch_(&batch), view_(&view), role_(role),
-      dimensions_(&dimensions), leaf_indexes_(dimensions.lock(*constraint.foreign_key)),
-      references_(tuplestore_begin_heap(false, false, work_mem)),
+      dimensions_(&dimensions), references_(tuplestore_begin_heap(false, false, spool_memory_kb())),
       slot_(MakeSingleTupleTableSlot(key_row_type(reference_.key_types()), &TTSOpsMinimalTuple))
 {
     const ForeignKey &key = reference_.foreign_key();
@@ -69,30 +64,26 @@ void Hierarchy::add_parents(Rows rows)
     });
 }
 
-// For references that no staying row satisfies.
-void Hierarchy::link(std::span<const Column *const> key, Rows rows, const uint64 *ids,
-                     Vector<uint64> &lost)
+// Returns the references whose parent is not in the source.
+Rows Hierarchy::link(std::span<const Column *const> key, int count, const uint64 *ids,
+                     Selection &unlinked)
 {
-    for (const int row : rows) {
+    for (int row = 0; row < count; row++) {
         child_probe_->start(KeyValues(key, row));
         if (TupleTableSlot *parent = child_probe_->next()) {
             Family &family = families_[load_key(parent)];
             children_.push_back({ids[row], std::exchange(family.first_child, children_.size())});
         } else {
-            orphans_.add(lost.push_back(ids[row]));
+            unlinked.add(row);
         }
     }
+    return unlinked.rows();
 }
 
 void Hierarchy::resolve(std::span<const Oid> leaving, Vector<uint64> &lost)
 {
-    Vector<Oid> staying;
-    for (const Oid index : leaf_indexes_)
-        if (std::find(leaving.begin(), leaving.end(), IndexGetRelation(index, false)) ==
-            leaving.end())
-            staying.push_back(index);
-    Dimension &existing = dimensions_->get_part(reference_.foreign_key(), staying);
-
+    MemoryContext lasting = CurrentMemoryContext;
+    Dimension *existing = nullptr;
     auto *tuples = make<TupleBatch>(slot_->tts_tupleDescriptor);
     const int keys = static_cast<int>(parent_columns_.size());
     MemoryContext memory = new_context("restock references");
@@ -106,9 +97,19 @@ void Hierarchy::resolve(std::span<const Oid> leaving, Vector<uint64> &lost)
         Vector<const Column *> key;
         for (int i = 0; i < keys; i++)
             key.push_back(&tuples->column(i));
+        const uint64 *ids = tuples->column(keys).values.data();
+        Selection scratch;
         Selection missing;
-        existing.find_missing(key, all_rows(tuples->size()), missing);
-        link(key, missing.rows(), tuples->column(keys).values.data(), lost);
+        // This locks other partitions, so it waits for a reference that needs them.
+        if (const Rows unlinked = link(key, tuples->size(), ids, scratch); !unlinked.empty()) {
+            if (existing == nullptr)
+                in_context(lasting, [&] {
+                    existing = &dimensions_->get_except(reference_.foreign_key(), leaving);
+                });
+            existing->find_missing(key, unlinked, missing);
+        }
+        for (const int row : missing.rows())
+            orphans_.add(lost.push_back(ids[row]));
         ExecClearTuple(slot_);
     };
     do {

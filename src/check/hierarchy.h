@@ -54,15 +54,14 @@ private:
         uint64 next;
     };
 
-    void link(std::span<const Column *const> key, Rows rows, const uint64 *ids,
-              Vector<uint64> &lost);
+    Rows link(std::span<const Column *const> key, int count, const uint64 *ids,
+              Selection &unlinked);
 
     Reference reference_;
     RowBatch *batch_;
     const RowView *view_;
     Oid role_;
     Dimensions *dimensions_;
-    Vector<Oid> leaf_indexes_;
     Vector<int> parent_columns_;
     KeyTable *parent_keys_ = nullptr;
     IndexProbe *child_probe_ = nullptr;

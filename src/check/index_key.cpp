@@ -1,5 +1,6 @@
 #include "check/index_key.h"
 
+#include "pg/indexes.h"
 #include "pg/names.h"
 #include "pg/types.h"
 #include "storage/router.h"
@@ -62,12 +63,11 @@ IndexKey::IndexKey(const TableConstraint &constraint, Relation table, Relation v
         computed_ = true;
         return make<BatchExpression>(expression, batch.target);
     };
-    if (List *predicate = RelationGetIndexPredicate(index_))
+    if (List *predicate = index_predicate(index_))
         predicate_ =
             compile(make_ands_explicit(map_partition_varattnos(predicate, 1, view, table)));
 
-    List *expressions =
-        map_partition_varattnos(RelationGetIndexExpressions(index_), 1, view, table);
+    List *expressions = map_partition_varattnos(index_expressions(index_), 1, view, table);
     int next_expression = 0;
     for (int i = 0; i < IndexRelationGetNumberOfAttributes(index_); i++) {
         const int number = index_->rd_index->indkey.values[i];

@@ -1,5 +1,7 @@
 #include "check/index_probe.h"
 
+#include "pg/indexes.h"
+
 extern "C" {
 #include "access/relscan.h"
 #include "access/stratnum.h"
@@ -47,7 +49,7 @@ bool IndexProbe::recheck()
 {
     if (executor_ == nullptr) {
         executor_ = CreateExecutorState();
-        info_ = BuildIndexInfo(index_);
+        info_ = index_info(index_);
     }
     ResetPerTupleExprContext(executor_);
     GetPerTupleExprContext(executor_)->ecxt_scantuple = slot_;

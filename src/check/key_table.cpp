@@ -1,5 +1,6 @@
 #include "check/key_table.h"
 
+#include "pg/indexes.h"
 #include "storage/transient.h"
 
 extern "C" {
@@ -52,7 +53,7 @@ uint64 load_key(TupleTableSlot *slot, KeyValues *key)
 
 KeyTable::KeyTable(Relation model_index, std::span<const Oid> types, std::span<const Oid> operators)
     : table_(create_table_for(model_index, types)),
-      index_(create_scratch_index(table_, model_index)), info_(BuildIndexInfo(index_)),
+      index_(create_scratch_index(table_, model_index)), info_(index_info(index_)),
       slot_(table_slot_create(table_, nullptr))
 {
     add_probe(operators);

@@ -9,7 +9,10 @@ namespace {
 
 class QuerySource final : public Source {
 public:
-    QuerySource(const char *sql, const char *name) : cursor_(parse_query(sql), sql), name_(name) {}
+    QuerySource(const char *sql, const char *name)
+        : cursor_(parse_query(sql), sql, QueryCursor::Sees::as_new_statement), name_(name)
+    {
+    }
 
     TupleDesc row_type() const override { return cursor_.columns(); }
     const char *name() const override { return name_; }
@@ -18,8 +21,7 @@ public:
     bool next(RowBatch &batch) override
     {
         // Small steps, so that a batch of huge values ends early.
-        constexpr uint64 step = 32;
-        constexpr size_t batch_bytes = size_t{1} << 20;
+        const uint64 step = large_rows_ ? 1 : 16;
         size_t bytes = 0;
         const auto receive = [&](TupleTableSlot *slot) {
             // Formed anew: a stored tuple may lack columns added since.
@@ -28,7 +30,7 @@ public:
             const ItemPointerData place = tid_at(rows_++);
             batch.tuples.add({tuple->t_data, tuple->t_len, ItemPointerGetBlockNumber(&place),
                               ItemPointerGetOffsetNumber(&place)});
-            bytes += tuple->t_len;
+            bytes += batch.tuples.expanded_size(batch.tuples[batch.size() - 1]);
         };
         batch.tuples.clear();
         in_context(batch.memory(), [&] {
@@ -36,6 +38,7 @@ public:
                    cursor_.fetch(step, receive) == step)
                 continue;
         });
+        large_rows_ = bytes > batch.size() * batch_bytes / 64;
         return batch.size() > 0;
     }
 
@@ -43,30 +46,28 @@ private:
     QueryCursor cursor_;
     const char *name_;
     uint64 rows_ = 0;
+    bool large_rows_ = true; // until we have seen some
 };
 
 } // namespace
 
 Source *open_source(const char *source, LockBudget &locks)
 {
-    const Oid relid = source_relation(source);
-    if (!OidIsValid(relid))
-        return make<QuerySource>(source, clipped(source));
-
-    if (has_privilege(relid, ACL_SELECT)) {
-        const Vector<Oid> tree = locks.lock_tree(relid, AccessShareLock);
-        if (TableSource::can_read(tree) && !row_security_applies(relid)) {
+    const char *sql = source;
+    const char *name = clipped(source);
+    if (const Oid relid = source_relation(source)) {
+        if (has_privilege(relid, ACL_SELECT)) {
+            const Vector<Oid> tree = locks.lock_tree(relid, AccessShareLock);
             CommandCounterIncrement();
-            PushCopiedSnapshot(GetActiveSnapshot());
-            UpdateActiveSnapshotCommandId();
-            Snapshot snapshot = RegisterSnapshot(GetActiveSnapshot());
-            PopActiveSnapshot();
-            return make<TableSource>(tree, snapshot);
+            if (TableSource::can_read(tree) && !row_security_applies(relid))
+                return make<TableSource>(tree, RegisterSnapshot(GetTransactionSnapshot()));
         }
+        sql = psprintf("TABLE %s", qualified_name(relid));
+        name = DatumGetCString(DirectFunctionCall1(regclassout, ObjectIdGetDatum(relid)));
     }
-    return make<QuerySource>(
-        psprintf("TABLE %s", qualified_name(relid)),
-        DatumGetCString(DirectFunctionCall1(regclassout, ObjectIdGetDatum(relid))));
+    Source *query = nullptr;
+    locks.limit_waits([&] { query = make<QuerySource>(sql, name); });
+    return query;
 }
 
 } // namespace restock

@@ -127,7 +127,8 @@ bool QuickPredicate::add_comparison(Oid operation, Oid collation, Expr *left,
 
     const int strategy = constants.size() == 1 ? comparison_strategy(operation) : 0;
     if (same_integer_family(left_type, right_type) &&
-        add_integer_range(column, strategy, as_integer(constants[0])))
+        add_integer_range(column, strategy,
+                          as_integer(as_stored(constants[0], get_typlen(right_type)))))
         return true;
     if (strategy != 0 && left_type == NUMERICOID && constant_type == NUMERICOID) {
         constants[0] = PointerGetDatum(PG_DETOAST_DATUM(constants[0]));

@@ -49,31 +49,6 @@ void with_canonical_output(Body &&body)
 
 } // namespace
 
-Reject Reject::copy(TupleDesc target) const
-{
-    const auto copy_text = [](const char *text) {
-        return text != nullptr ? pstrdup(text) : nullptr;
-    };
-    Reject owned{id,
-                 allocate<Datum>(target->natts),
-                 allocate<bool>(target->natts),
-                 {},
-                 copy_text(source),
-                 line,
-                 copy_text(record)};
-    for (int i = 0; i < target->natts; i++) {
-        const FormData_pg_attribute &column = *TupleDescAttr(target, i);
-        owned.nulls[i] = nulls[i];
-        owned.values[i] = nulls[i] ? 0 : datumCopy(values[i], column.attbyval, column.attlen);
-    }
-    for (Violation violation : violations) {
-        violation.constraint = pstrdup(violation.constraint);
-        violation.reason = pstrdup(violation.reason);
-        owned.violations.push_back(violation);
-    }
-    return owned;
-}
-
 RejectMaker::RejectMaker(const RowBatch &batch, const Conversion &conversion, const char *source)
     : batch_(&batch), conversion_(&conversion), source_(source)
 {

@@ -14,9 +14,6 @@ struct Reject {
     const char *source;
     std::optional<int64> line;
     const char *record;
-
-    // Owns its memory, in the current context.
-    Reject copy(TupleDesc target) const;
 };
 
 // Describes rows of the batch. The result points into the batch.

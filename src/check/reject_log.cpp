@@ -1,6 +1,7 @@
 #include "check/reject_log.h"
 
 #include "check/rejects_table.h"
+#include "pg/types.h"
 
 namespace restock {
 namespace {
@@ -42,8 +43,8 @@ void RejectLog::open(LockBudget &locks)
     if (!has_table())
         return;
     row_type_ = rejects_row_type(target_type_);
-    table_ = prepare_rejects_table(table_name_, row_type_, locks);
-    rows_ = tuplestore_begin_heap(false, false, work_mem);
+    table_ = find_rejects_table(table_name_, row_type_, locks);
+    rows_ = tuplestore_begin_heap(false, false, spool_memory_kb());
 }
 
 void RejectLog::raise(const Reject &reject) const
@@ -64,8 +65,10 @@ void RejectLog::tally(const Reject &reject)
             return strcmp(known.constraint, violation.constraint) == 0;
         });
         if (tally == tallies_.end())
-            tally = &tallies_.push_back({MemoryContextStrdup(context_, violation.constraint), 0});
-        tally->rows++;
+            tally =
+                &tallies_.push_back({MemoryContextStrdup(context_, violation.constraint), 0, 0});
+        // A domain's constraint can fail in several columns of one row.
+        tally->rows += std::exchange(tally->last_reject, count_) != count_ ? 1 : 0;
     }
     if (examples_.size() < example_rows)
         examples_.push_back(MemoryContextStrdup(
@@ -80,9 +83,6 @@ void RejectLog::spool(const Reject &reject)
     const auto add = [&](std::optional<Datum> value) {
         values[count] = value.value_or(0);
         nulls[count++] = !value;
-    };
-    const auto add_text = [&](const char *text) {
-        add(text != nullptr ? std::optional(CStringGetTextDatum(text)) : std::nullopt);
     };
     for (int i = 0; i < target_type_->natts; i++) {
         if (TupleDescAttr(target_type_, i)->attisdropped)
@@ -103,9 +103,9 @@ void RejectLog::spool(const Reject &reject)
     add(TimestampTzGetDatum(started_));
     add(text_array(constraints));
     add(text_array(reasons));
-    add_text(reject.source);
+    add(optional_text(reject.source));
     add(reject.line);
-    add_text(reject.record);
+    add(optional_text(reject.record));
     tuplestore_putvalues(rows_, row_type_, values, nulls);
 }
 
@@ -141,10 +141,11 @@ void RejectLog::enforce_limit(uint64 checked) const
             errhint("Nothing was changed. Correct the rows, or raise reject_limit."));
 }
 
-void RejectLog::save()
+void RejectLog::save(LockBudget &locks)
 {
     if (rows_ == nullptr)
         return;
+    table_ = prepare_rejects_table(table_name_, row_type_, locks);
     if (count_ > 0)
         insert_rejects(table_, row_type_, rows_);
     tuplestore_end(std::exchange(rows_, nullptr));

@@ -14,7 +14,7 @@ public:
     // With no table, the first reject is an error. `limit` is the reject_limit argument.
     RejectLog(Relation target, const char *table, const char *limit);
 
-    // Creates or checks the table, and draws the batch number. Without it, nothing is saved.
+    // Checks the table, and draws the batch number. Without it, nothing is saved.
     void open(LockBudget &locks);
 
     bool has_table() const { return table_name_ != nullptr; }
@@ -31,13 +31,14 @@ public:
 
     void enforce_limit(uint64 checked) const;
 
-    // Before the source loses any row: spooled values may point into its TOAST table.
-    void save();
+    // Before a swap drops any TOAST table: spooled values may point into it.
+    void save(LockBudget &locks);
 
 private:
     struct Tally {
         const char *constraint;
         uint64 rows;
+        uint64 last_reject;
     };
 
     [[noreturn]] void raise(const Reject &reject) const;

@@ -47,8 +47,11 @@ void create_table(const RangeVar *name, TupleDesc row_type)
 }
 
 // Returns the columns that the target has gained since the table was made.
-Vector<int> check_columns(Relation table, TupleDesc row_type)
+Vector<int> check_table(Oid relid, TupleDesc row_type, LockBudget &locks)
 {
+    require_privilege(relid, ACL_INSERT);
+    Relation table = locks.open(relid, RowExclusiveLock);
+    require_table(table);
     TupleDesc columns = RelationGetDescr(table);
     if (!is_rejects_table(columns))
         ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
@@ -70,6 +73,7 @@ Vector<int> check_columns(Relation table, TupleDesc row_type)
                            format_type_with_typemod(column.atttypid, column.atttypmod),
                            format_type_with_typemod(wanted, -1)));
     }
+    table_close(table, NoLock);
     return missing;
 }
 
@@ -116,21 +120,28 @@ TupleDesc rejects_row_type(TupleDesc target)
     return row_type;
 }
 
-Oid prepare_rejects_table(const char *name, TupleDesc row_type, LockBudget &locks)
+Oid find_rejects_table(const char *name, TupleDesc row_type, LockBudget &locks)
 {
     const Oid relid = RangeVarGetRelid(parse_table_name(name), NoLock, true);
-    if (!OidIsValid(relid)) {
-        const RangeVar *created = new_table_name(name);
-        create_table(created, row_type);
-        return RangeVarGetRelid(created, NoLock, false);
-    }
+    if (OidIsValid(relid))
+        check_table(relid, row_type, locks);
+    else
+        new_table_name(name);
+    return relid;
+}
 
-    require_privilege(relid, ACL_INSERT);
-    Relation table = locks.open(relid, RowExclusiveLock);
-    require_table(table);
-    const Vector<int> missing = check_columns(table, row_type);
-    table_close(table, NoLock);
-    for (const int column : missing) {
+Oid prepare_rejects_table(const char *name, TupleDesc row_type, LockBudget &locks)
+{
+    Oid relid = RangeVarGetRelid(parse_table_name(name), NoLock, true);
+    if (!OidIsValid(relid)) {
+        // Another call may be about to commit a table of that name.
+        const RangeVar *created = new_table_name(name);
+        locks.take_turn(created);
+        if (!OidIsValid(RangeVarGetRelid(created, NoLock, true)))
+            create_table(created, row_type);
+        relid = RangeVarGetRelid(created, NoLock, false);
+    }
+    for (const int column : check_table(relid, row_type, locks)) {
         require_owner(relid);
         locks.lock_exclusively({&relid, 1});
         with_pinned_settings([&] {

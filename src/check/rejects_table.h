@@ -15,7 +15,10 @@ bool is_rejects_table(TupleDesc columns);
 // The rows of the rejects table of a target with these columns.
 TupleDesc rejects_row_type(TupleDesc target);
 
-// Checks that the named table can take such rows, or makes it so, and returns it.
+// Fails now if prepare_rejects_table() would fail later. InvalidOid if the table is yet to be made.
+Oid find_rejects_table(const char *name, TupleDesc row_type, LockBudget &locks);
+
+// Creates the table, or adds the columns that it lacks, and returns it.
 Oid prepare_rejects_table(const char *name, TupleDesc row_type, LockBudget &locks);
 
 void insert_rejects(Oid table, TupleDesc row_type, Tuplestorestate *rows);

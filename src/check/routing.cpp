@@ -20,15 +20,22 @@ void BatchRouter::reject(int row, const char *ending) const
                          psprintf("Key %s %s", batch_->target.describe(row, columns_), ending)});
 }
 
+inline void BatchRouter::assign(int row, int leaf) const
+{
+    batch_->leaf[row] = leaf;
+    if (leaf == Router::no_leaf)
+        reject(row, ending_);
+}
+
 void BatchRouter::route_by_columns(Rows rows)
 {
     for (const int column : columns_)
         values_[column] = &batch_->target.column(column);
     for (const int row : rows)
-        batch_->leaf[row] = router_.route([&](const Router::Key &key, bool *is_null) {
+        assign(row, router_.route([&](const Router::Key &key, bool *is_null) {
             *is_null = values_[key.column]->nulls[row];
             return values_[key.column]->values[row];
-        });
+        }));
 }
 
 void BatchRouter::route_guarded(Rows rows)
@@ -37,7 +44,7 @@ void BatchRouter::route_guarded(Rows rows)
         rows,
         [&](int row) {
             ResetExprContext(context_);
-            batch_->leaf[row] = router_.route(batch_->target.slot(row, columns_), context_);
+            assign(row, router_.route(batch_->target.slot(row, columns_), context_));
         },
         [&](int row, const ErrorData &error) {
             batch_->reject(row,
@@ -62,10 +69,6 @@ void BatchRouter::route(Rows rows)
         route_by_columns(known);
 
     note_leaves(rows);
-    if (single_leaf_ == Router::no_leaf)
-        for (const int row : known)
-            if (batch_->leaf[row] == Router::no_leaf)
-                reject(row, ending_);
 }
 
 void BatchRouter::note_leaves(Rows rows)

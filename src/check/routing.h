@@ -45,6 +45,7 @@ public:
     void close() { router_.close(); }
 
 private:
+    void assign(int row, int leaf) const;
     void route_by_columns(Rows rows);
     void route_guarded(Rows rows);
     Rows group(Rows rows, RowNumber *grouped) const;

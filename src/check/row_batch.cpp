@@ -112,9 +112,10 @@ void RowBatch::reject(int row, const Violation &violation)
         rejected_count_++;
     }
     Vector<Violation> &list = *violations_[row];
-    // The stage may have a constraint of the target's again, and a key can fail in two ways.
+    // The stage may have a constraint of the target's again, and a key is computed more than once.
     for (const Violation &known : list)
-        if (strcmp(known.constraint, violation.constraint) == 0)
+        if (strcmp(known.constraint, violation.constraint) == 0 &&
+            strcmp(known.reason, violation.reason) == 0)
             return;
     list.push_back(violation);
     for (size_t i = list.size() - 1; i > 0 && list[i].kind < list[i - 1].kind; i--)

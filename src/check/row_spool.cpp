@@ -38,7 +38,7 @@ TupleDesc chunk_type()
 } // namespace
 
 RowSpool::RowSpool(RowBatch &batch)
-    : batch_(&batch), chunks_(tuplestore_begin_heap(false, false, work_mem)),
+    : batch_(&batch), chunks_(tuplestore_begin_heap(false, false, spool_memory_kb())),
       chunk_(MakeSingleTupleTableSlot(chunk_type(), &TTSOpsMinimalTuple)), computed_type_(nullptr),
       values_(nullptr), nulls_(nullptr)
 {

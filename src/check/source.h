@@ -70,6 +70,7 @@ private:
     void begin_part();
     void end_part();
     bool fill(TupleBatch &tuples);
+    bool fill_within_bytes(TupleBatch &tuples);
     void remove_from(const Part &part, std::span<ItemPointerData> tids) const;
 
     Oid table_;
@@ -87,6 +88,8 @@ private:
     Relation heap_ = nullptr;
     HeapScan *scan_ = nullptr;
     BlockNumber next_block_ = 0;
+    // Tuples on the pinned pages that did not fit the batch, last first.
+    Vector<TupleBatch::Tuple> left_over_;
     // For a descendant whose tuples are not in the table's layout.
     TupleBatch *own_tuples_ = nullptr;
     RowLayout *layout_ = nullptr;

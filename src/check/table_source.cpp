@@ -108,12 +108,35 @@ bool TableSource::fill(TupleBatch &tuples)
     return tuples.size() > 0;
 }
 
+// Converting a row may read all its TOAST values into memory.
+bool TableSource::fill_within_bytes(TupleBatch &tuples)
+{
+    if (left_over_.empty()) {
+        if (!fill(tuples))
+            return false;
+        const std::span<TupleBatch::Tuple> all = tuples.from(0);
+        if (!OidIsValid(heap_->rd_rel->reltoastrelid) ||
+            std::none_of(all.begin(), all.end(), [](const TupleBatch::Tuple &tuple) {
+                return HeapTupleHeaderHasExternal(tuple.header);
+            }))
+            return true;
+        std::for_each(all.rbegin(), all.rend(),
+                      [&](const auto &tuple) { left_over_.push_back(tuple); });
+    }
+    tuples.clear();
+    for (size_t bytes = 0; bytes < batch_bytes && !left_over_.empty(); left_over_.pop_back()) {
+        tuples.add(left_over_.back());
+        bytes += tuples.expanded_size(left_over_.back());
+    }
+    return true;
+}
+
 bool TableSource::next(RowBatch &batch)
 {
     for (; part_ < parts_.size(); part_++) {
         if (scan_ == nullptr)
             in_context(context_, [&] { begin_part(); });
-        if (fill(own_tuples_ != nullptr ? *own_tuples_ : batch.tuples)) {
+        if (fill_within_bytes(own_tuples_ != nullptr ? *own_tuples_ : batch.tuples)) {
             if (own_tuples_ != nullptr)
                 in_context(batch.memory(),
                            [&] { convert_layout(*own_tuples_, *layout_, batch.tuples); });

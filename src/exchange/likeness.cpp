@@ -1,6 +1,7 @@
 #include "exchange/likeness.h"
 
 #include "pg/catalog.h"
+#include "pg/indexes.h"
 #include "pg/names.h"
 
 extern "C" {
@@ -222,10 +223,8 @@ bool same_index(Relation a, Relation b)
             return false;
     // A whole-row reference has its table's type, and so never matches.
     return same_exclusion(a, b) &&
-           equal(without_domains(RelationGetIndexExpressions(a)),
-                 without_domains(RelationGetIndexExpressions(b))) &&
-           equal(without_domains(RelationGetIndexPredicate(a)),
-                 without_domains(RelationGetIndexPredicate(b)));
+           equal(without_domains(index_expressions(a)), without_domains(index_expressions(b))) &&
+           equal(without_domains(index_predicate(a)), without_domains(index_predicate(b)));
 }
 
 } // namespace restock

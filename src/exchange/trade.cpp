@@ -3,6 +3,7 @@
 #include "exchange/trade.h"
 
 #include "exchange/likeness.h"
+#include "pg/indexes.h"
 #include "storage/heap_copy.h"
 #include "storage/index_build.h"
 #include "storage/layout.h"
@@ -122,10 +123,50 @@ void deliver_rewritten(Relation from, Relation to, SwapPlan &plan)
     replacement->finish(plan);
 }
 
-// Dropped columns can still have toasted values, in a table whose copy would get no TOAST table.
-bool can_copy_pages(Relation table)
+bool has_toast(Relation table)
 {
-    return !OidIsValid(table->rd_rel->reltoastrelid) || table_relation_needs_toast_table(table);
+    return OidIsValid(table->rd_rel->reltoastrelid);
+}
+
+// An index is built as the owner of the table that holds the rows.
+bool builds_as_stranger(const Side &receiver, const Side &giver)
+{
+    return receiver.table->rd_rel->relowner != giver.table->rd_rel->relowner &&
+           std::any_of(receiver.indexes.begin(), receiver.indexes.end(),
+                       [](const Side::Index &index) {
+                           return index.match == nullptr && runs_user_code(index.own);
+                       });
+}
+
+// STORAGE PLAIN and dropped columns can make one of two like tables need TOAST, and not the other.
+bool can_take_files(const Side &receiver, const Side &giver)
+{
+    return (has_toast(giver.table) || !table_relation_needs_toast_table(receiver.table)) &&
+           !builds_as_stranger(receiver, giver);
+}
+
+bool can_take_pages(const Side &receiver, const Side &giver)
+{
+    return !has_toast(giver.table) || table_relation_needs_toast_table(receiver.table);
+}
+
+// Returns false, having done nothing, if the rows need rewriting.
+bool trade_in_place(const Side &partition, const Side &stage, SwapPlan &plan)
+{
+    if (can_trade_files(partition.table, stage.table) && can_take_files(partition, stage) &&
+        can_take_files(stage, partition)) {
+        trade_files(partition, stage, plan);
+    } else if (can_take_pages(partition, stage) && can_take_pages(stage, partition)) {
+        deliver_copy(stage, partition, plan);
+        deliver_copy(partition, stage, plan);
+    } else {
+        return false;
+    }
+    plan.trade_statistics(partition.table, stage.table);
+    for (const Side::Index &index : partition.indexes)
+        if (index.match != nullptr)
+            plan.trade_statistics(index.own, index.match);
+    return true;
 }
 
 } // namespace
@@ -135,27 +176,19 @@ void prepare_trade(Relation partition_table, Relation stage_table, SwapPlan &pla
 {
     Side partition(partition_table);
     Side stage(stage_table);
-    const bool files_trade = can_trade_files(partition_table, stage_table);
-    if (same_layout(RelationGetDescr(partition_table), RelationGetDescr(stage_table)) &&
-        (files_trade || (can_copy_pages(partition_table) && can_copy_pages(stage_table)))) {
+    const bool alike =
+        same_layout(RelationGetDescr(partition_table), RelationGetDescr(stage_table));
+    if (alike)
         match_indexes(partition, stage);
-        if (files_trade) {
-            trade_files(partition, stage, plan);
-        } else {
-            deliver_copy(stage, partition, plan);
-            deliver_copy(partition, stage, plan);
-        }
-        plan.trade_statistics(partition_table, stage_table);
-        for (const Side::Index &index : partition.indexes)
-            if (index.match != nullptr)
-                plan.trade_statistics(index.own, index.match);
-    } else {
+    const bool in_place = alike && trade_in_place(partition, stage, plan);
+    if (!in_place) {
         deliver_rewritten(stage_table, partition_table, plan);
         deliver_rewritten(partition_table, stage_table, plan);
     }
 
-    counts.carried += partition.matches();
-    counts.built += static_cast<int>(partition.indexes.size()) - partition.matches();
+    const int carried = in_place ? partition.matches() : 0;
+    counts.carried += carried;
+    counts.built += static_cast<int>(partition.indexes.size()) - carried;
     for (const Side *side : {&partition, &stage})
         for (const Side::Index &index : side->indexes)
             index_close(index.own, NoLock);

@@ -107,4 +107,12 @@ Vector<Trigger> referencing_triggers(Relation table)
     return found;
 }
 
+bool is_referenced_from(Relation table, Oid tree)
+{
+    const Vector<Trigger> triggers = referencing_triggers(table);
+    return std::any_of(triggers.begin(), triggers.end(), [&](const Trigger &trigger) {
+        return is_within(trigger.tgconstrrelid, tree);
+    });
+}
+
 } // namespace restock

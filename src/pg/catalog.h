@@ -63,4 +63,7 @@ std::span<const Trigger> triggers_of(Relation table);
 // The triggers that carry out foreign keys which refer to the table; a key has several.
 Vector<Trigger> referencing_triggers(Relation table);
 
+// Whether the tree, or one of its partitions, has a foreign key to the table.
+bool is_referenced_from(Relation table, Oid tree);
+
 } // namespace restock

@@ -9,6 +9,7 @@ extern "C" {
 #include "catalog/storage.h"
 #include "storage/proc.h"
 #include "storage/sinvaladt.h"
+#include "storage/sync.h"
 }
 
 namespace restock::compat {
@@ -53,6 +54,16 @@ inline FileLocator &file_of(Relation rel)
 inline bool file_skips_wal(Relation rel)
 {
     return RelFileNodeSkippingWAL(rel->rd_node);
+}
+
+// Asks the next checkpoint to sync the fork; false if its queue is full.
+inline bool request_sync(Relation rel, ForkNumber fork, BlockNumber blocks)
+{
+    FileTag segment{SYNC_HANDLER_MD, static_cast<int16>(fork), rel->rd_node, 0};
+    for (; uint64{segment.segno} * RELSEG_SIZE < blocks; segment.segno++)
+        if (!RegisterSyncRequest(&segment, SYNC_REQUEST, false))
+            return false;
+    return true;
 }
 
 inline bool owns_relation(Oid relid, Oid role)

@@ -3,8 +3,11 @@
 #include "pg/catalog.h"
 #include "pg/subtransaction.h"
 
+#include "core/hash.h"
+
 extern "C" {
 #include "catalog/pg_inherits.h"
+#include "catalog/pg_namespace.h"
 #include "storage/latch.h"
 #include "utils/inval.h"
 #include "utils/wait_event.h"
@@ -30,7 +33,7 @@ LOCKTAG relation_tag(Oid relid)
     return tag;
 }
 
-[[noreturn]] void give_up(const LOCKTAG &tag, LOCKMODE mode, Oid relid)
+[[noreturn]] void give_up(const LOCKTAG &tag, LOCKMODE mode, const char *name)
 {
     int count = 0;
     const VirtualTransactionId *holders = GetLockConflicts(&tag, mode, &count);
@@ -41,7 +44,6 @@ LOCKTAG relation_tag(Oid relid)
         appendStringInfo(&blockers, "%s%s", i > 0 ? ", " : "",
                          pid != 0 ? psprintf("process %d", pid) : "a prepared transaction");
     }
-    const char *name = get_rel_name(relid);
     ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
             errmsg("could not lock relation \"%s\" within lock_wait: blocked by %s",
                    name != nullptr ? name : "?", count > 0 ? blockers.data : "a waiting request"),
@@ -53,36 +55,38 @@ LOCKTAG relation_tag(Oid relid)
 template <typename Acquire>
 void queue_until(TimestampTz deadline, Acquire &&acquire)
 {
-    const int64 wait_ms =
-        std::clamp<int64>((deadline - GetCurrentTimestamp()) / usecs_per_ms + 1, 1, INT_MAX);
     const int nest_level = NewGUCNestLevel();
-    set_config_option("lock_timeout", psprintf(INT64_FORMAT, wait_ms), PGC_USERSET, PGC_S_SESSION,
-                      GUC_ACTION_SAVE, true, 0, false);
+    set_lock_timeout(deadline - GetCurrentTimestamp());
     acquire();
     // The timer may have fired just as the lock was granted.
     CHECK_FOR_INTERRUPTS();
     AtEOXact_GUC(true, nest_level);
 }
 
-// Returns the relation that is not free, holding nothing, or InvalidOid.
-Oid try_all(std::span<const Oid> relations)
+// Only looks. A standby keeps a lock that we take and release until our (sub)transaction ends.
+Oid first_in_use(std::span<const Oid> relations)
 {
-    for (size_t i = 0; i < relations.size(); i++) {
-        if (ConditionalLockRelationOid(relations[i], AccessExclusiveLock))
-            continue;
-        for (const Oid held : relations.first(i))
-            UnlockRelationOid(held, AccessExclusiveLock);
-        return relations[i];
+    for (const Oid relid : relations) {
+        const LOCKTAG tag = relation_tag(relid);
+        int holders = 0;
+        if (!LockHeldByMe(&tag, AccessExclusiveLock))
+            pfree(GetLockConflicts(&tag, AccessExclusiveLock, &holders));
+        if (holders > 0)
+            return relid;
     }
     return InvalidOid;
 }
 
-bool queue_for_all(std::span<const Oid> relations, TimestampTz deadline)
+// The busy one comes first, so that its wait keeps no reader from the others.
+bool queue_for_all(Oid busy, std::span<const Oid> relations, TimestampTz deadline)
 {
+    const auto take = [&](Oid relid) {
+        if (OidIsValid(relid) && !ConditionalLockRelationOid(relid, AccessExclusiveLock))
+            queue_until(deadline, [&] { LockRelationOid(relid, AccessExclusiveLock); });
+    };
     ErrorData *error = try_in_subtransaction([&] {
-        for (const Oid relid : relations)
-            if (!ConditionalLockRelationOid(relid, AccessExclusiveLock))
-                queue_until(deadline, [&] { LockRelationOid(relid, AccessExclusiveLock); });
+        take(busy);
+        std::for_each(relations.begin(), relations.end(), take);
     });
     if (error == nullptr)
         return true;
@@ -95,6 +99,13 @@ bool queue_for_all(std::span<const Oid> relations, TimestampTz deadline)
 }
 
 } // namespace
+
+void set_lock_timeout(int64 microseconds)
+{
+    const int64 wait_ms = std::clamp<int64>(microseconds / usecs_per_ms + 1, 1, INT_MAX);
+    set_config_option("lock_timeout", psprintf(INT64_FORMAT, wait_ms), PGC_USERSET, PGC_S_SESSION,
+                      GUC_ACTION_SAVE, true, 0, false);
+}
 
 LockBudget LockBudget::from_setting()
 {
@@ -111,14 +122,14 @@ LockBudget LockBudget::from_interval(Datum lock_wait)
     return LockBudget(static_cast<int64>(std::min(seconds, SECS_PER_YEAR * 1.0) * USECS_PER_SEC));
 }
 
-void LockBudget::wait_for(const LOCKTAG &tag, LOCKMODE mode, Oid relid)
+void LockBudget::wait_for(const LOCKTAG &tag, LOCKMODE mode, const char *name)
 {
     const TimestampTz deadline = GetCurrentTimestamp() + remaining_;
     ErrorData *error = try_in_subtransaction(
         [&] { queue_until(deadline, [&] { LockAcquire(&tag, mode, false, false); }); });
     if (error != nullptr) {
         if (error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)
-            give_up(tag, mode, relid);
+            give_up(tag, mode, name);
         ReThrowError(error);
     }
     remaining_ = std::max<int64>(0, deadline - GetCurrentTimestamp());
@@ -129,7 +140,7 @@ void LockBudget::lock(Oid relid, LOCKMODE mode)
 {
     Assert(mode != AccessExclusiveLock);
     if (!ConditionalLockRelationOid(relid, mode))
-        wait_for(relation_tag(relid), mode, relid);
+        wait_for(relation_tag(relid), mode, get_rel_name(relid));
 }
 
 Relation LockBudget::open(Oid relid, LOCKMODE mode)
@@ -145,11 +156,16 @@ Relation LockBudget::open(Oid relid, LOCKMODE mode)
     return relation;
 }
 
-Relation LockBudget::open_with_ancestors(Oid relid, LOCKMODE mode)
+void LockBudget::lock_ancestors(Oid relid)
 {
     List *chain = self_and_ancestors(relid);
     for (int i = list_length(chain) - 1; i > 0; i--)
         lock(list_nth_oid(chain, i), AccessShareLock);
+}
+
+Relation LockBudget::open_with_ancestors(Oid relid, LOCKMODE mode)
+{
+    lock_ancestors(relid);
     return open(relid, mode);
 }
 
@@ -182,12 +198,27 @@ Vector<Oid> LockBudget::lock_with_partitions(Oid relid, LOCKMODE mode)
     return alone;
 }
 
+void LockBudget::take_turn(const LOCKTAG &tag, const char *name)
+{
+    if (LockAcquire(&tag, ExclusiveLock, false, true) == LOCKACQUIRE_NOT_AVAIL)
+        wait_for(tag, ExclusiveLock, name);
+    AcceptInvalidationMessages();
+}
+
 void LockBudget::take_turn(Oid relid)
 {
     LOCKTAG tag;
     SET_LOCKTAG_OBJECT(tag, MyDatabaseId, RelationRelationId, relid, 0);
-    if (LockAcquire(&tag, ExclusiveLock, false, true) == LOCKACQUIRE_NOT_AVAIL)
-        wait_for(tag, ExclusiveLock, relid);
+    take_turn(tag, get_rel_name(relid));
+}
+
+// The server locks only the subobject 0 of a schema.
+void LockBudget::take_turn(const RangeVar *name)
+{
+    LOCKTAG tag;
+    SET_LOCKTAG_OBJECT(tag, MyDatabaseId, NamespaceRelationId, RangeVarGetCreationNamespace(name),
+                       static_cast<uint16>(core::hash_bytes(name->relname) | 1));
+    take_turn(tag, name->relname);
 }
 
 void LockBudget::lock_exclusively(std::span<const Oid> relations)
@@ -197,12 +228,13 @@ void LockBudget::lock_exclusively(std::span<const Oid> relations)
     const int64 attempt = std::min(longest_queued_attempt, DeadlockTimeout * usecs_per_ms / 2);
     TimestampTz next_attempt = 0;
 
-    for (Oid busy = try_all(relations); OidIsValid(busy); busy = try_all(relations)) {
+    for (;;) {
+        const Oid busy = first_in_use(relations);
         const TimestampTz now = GetCurrentTimestamp();
-        if (now >= deadline)
-            give_up(relation_tag(busy), AccessExclusiveLock, busy);
-        if (now >= next_attempt) {
-            if (queue_for_all(relations, std::min(deadline, now + attempt)))
+        if (OidIsValid(busy) && now >= deadline)
+            give_up(relation_tag(busy), AccessExclusiveLock, get_rel_name(busy));
+        if (!OidIsValid(busy) || now >= next_attempt) {
+            if (queue_for_all(busy, relations, std::min(deadline, now + attempt)))
                 break;
             next_attempt = GetCurrentTimestamp() + polling_period;
         }

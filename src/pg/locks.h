@@ -7,6 +7,9 @@ namespace restock {
 
 extern int lock_wait_setting; // restock.lock_wait, in milliseconds
 
+// Until the end of the current nest level of settings.
+void set_lock_timeout(int64 microseconds);
+
 // The waiting time left to one call. Running out raises 55P03 and names the blocker.
 // Locks are held until the transaction ends.
 class LockBudget {
@@ -20,8 +23,9 @@ public:
     // lock(), then opens the relation; raises 42P01 if it was dropped meanwhile.
     Relation open(Oid relid, LOCKMODE mode);
 
-    // open(), after taking ACCESS SHARE on a partition's ancestors, from the top as queries do.
-    // That keeps it attached, and its bound readable without a wait.
+    // Takes ACCESS SHARE on a partition's ancestors, from the top as queries do. That keeps it
+    // attached, and its bound readable without a wait.
+    void lock_ancestors(Oid relid);
     Relation open_with_ancestors(Oid relid, LOCKMODE mode);
 
     // Locks a table and its descendants, and returns them, parents first.
@@ -30,8 +34,21 @@ public:
     // The same, but without children by plain inheritance, which keys do not reach.
     Vector<Oid> lock_with_partitions(Oid relid, LOCKMODE mode);
 
+    // Bounds each wait for a lock that the server takes inside body.
+    template <typename Body>
+    void limit_waits(Body &&body) const
+    {
+        const int nest_level = NewGUCNestLevel();
+        set_lock_timeout(remaining_);
+        body();
+        AtEOXact_GUC(true, nest_level);
+    }
+
     // Takes turns with other callers on a relation, and blocks nobody else.
     void take_turn(Oid relid);
+
+    // The same, on the name of a table that does not exist yet.
+    void take_turn(const RangeVar *name);
 
     // Takes ACCESS EXCLUSIVE on all the relations, or waits holding none. A queued request stalls
     // every new reader, and polling starves behind overlapping ones, so this does each in turn.
@@ -39,7 +56,8 @@ public:
 
 private:
     explicit LockBudget(int64 microseconds) : remaining_(microseconds) {}
-    void wait_for(const LOCKTAG &tag, LOCKMODE mode, Oid relid);
+    void take_turn(const LOCKTAG &tag, const char *name);
+    void wait_for(const LOCKTAG &tag, LOCKMODE mode, const char *name);
 
     int64 remaining_;
 };

@@ -50,6 +50,12 @@ inline size_t maintenance_memory()
     return static_cast<size_t>(maintenance_work_mem) * 1024;
 }
 
+// For a tuplestore that is written once and read in order, which gains little from memory.
+inline int spool_memory_kb()
+{
+    return std::max(64, maintenance_work_mem / 16);
+}
+
 // A growable array in the context that was current at its construction. A copy shares the elements.
 template <typename T>
 class Vector {

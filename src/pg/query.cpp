@@ -65,7 +65,7 @@ struct QueryCursor::Receiver {
     MemoryContext context;
 };
 
-QueryCursor::QueryCursor(Query *query, const char *sql) : receiver_(make<Receiver>())
+QueryCursor::QueryCursor(Query *query, const char *sql, Sees sees) : receiver_(make<Receiver>())
 {
     receiver_->base.receiveSlot = [](TupleTableSlot *slot, DestReceiver *self) {
         auto *receiver = reinterpret_cast<Receiver *>(self);
@@ -83,7 +83,8 @@ QueryCursor::QueryCursor(Query *query, const char *sql) : receiver_(make<Receive
 
     // The copy sees this transaction's writes so far, and none that follow.
     CommandCounterIncrement();
-    PushCopiedSnapshot(GetActiveSnapshot());
+    PushCopiedSnapshot(sees == Sees::active_snapshot ? GetActiveSnapshot()
+                                                     : GetTransactionSnapshot());
     UpdateActiveSnapshotCommandId();
     query_ = CreateQueryDesc(plan, sql, GetActiveSnapshot(), InvalidSnapshot, &receiver_->base,
                              nullptr, nullptr, 0);

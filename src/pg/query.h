@@ -11,10 +11,14 @@ Oid source_relation(const char *source);
 // Parses and analyzes text that must be exactly one query that writes nothing. Not yet rewritten.
 Query *parse_query(const char *sql);
 
-// Runs a query under the active snapshot, with the current role's rights.
+// Runs a query with the current role's rights.
 class QueryCursor {
 public:
-    QueryCursor(Query *query, const char *sql);
+    // A snapshot from before a wait for a lock would find a table empty that was truncated and
+    // loaded.
+    enum class Sees { active_snapshot, as_new_statement };
+
+    QueryCursor(Query *query, const char *sql, Sees sees = Sees::active_snapshot);
 
     TupleDesc columns() const { return query_->tupDesc; }
 

@@ -48,6 +48,8 @@ void detail::pin_settings()
 
 void detail::put_catalog_first()
 {
+    set_config_option("standard_conforming_strings", "on", PGC_USERSET, PGC_S_SESSION,
+                      GUC_ACTION_SAVE, true, 0, false);
     const char *separator = *namespace_search_path != '\0' ? ", " : "";
     set_config_option("search_path", psprintf("pg_catalog%s%s", separator, namespace_search_path),
                       PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);

@@ -26,7 +26,7 @@ void with_pinned_settings(Body &&body)
     AtEOXact_GUC(true, nest_level);
 }
 
-// For a statement that both fires users' triggers and has text from the server's deparser in it.
+// For a statement that both fires users' triggers and has text deparsed under pinned settings.
 template <typename Body>
 void with_catalog_first(Body &&body)
 {

@@ -41,6 +41,14 @@ inline bool is_builtin(Oid object)
     return object < FirstGenbkiObjectId;
 }
 
+// A function may return a narrow value with anything in the Datum's upper bytes. This gives the
+// form that reading it from a tuple would, which as_integer() and value_image() need.
+inline Datum as_stored(Datum value, int length)
+{
+    const int unused_bits = 8 * (SIZEOF_DATUM - length);
+    return static_cast<Datum>(static_cast<int64>(value << unused_bits) >> unused_bits);
+}
+
 inline int64 as_integer(Datum value)
 {
     return static_cast<int64>(value);
@@ -85,6 +93,12 @@ inline char *value_text(Datum value, Oid type)
     bool is_varlena = false;
     getTypeOutputInfo(type, &function, &is_varlena);
     return OidOutputFunctionCall(function, value);
+}
+
+// A null pointer gives NULL.
+inline std::optional<Datum> optional_text(const char *string)
+{
+    return string != nullptr ? std::optional(CStringGetTextDatum(string)) : std::nullopt;
 }
 
 } // namespace restock

@@ -5,20 +5,19 @@
 #include "mview/dependents.h"
 #include "publish/direct_leaf.h"
 #include "publish/insert_path.h"
+#include "publish/leaf_route.h"
 
 namespace restock {
 
 struct PublishOptions {
     PublishMode mode;
+    DuplicateRule duplicates;
     bool dry_run;
     const Vector<Oid> *only_partitions; // nullptr for all
 };
 
 class Destinations final : public RowHandler {
 public:
-    // Whether any row can go in without an INSERT statement.
-    static bool can_bypass_executor(Relation target, PublishMode mode);
-
     Destinations(Relation target, const PublishOptions &options, const Checker &checker,
                  RejectLog &log, LockBudget &locks);
 
@@ -36,11 +35,11 @@ public:
 private:
     struct Leaf {
         Oid relid;
+        LeafRoute route;
         DirectLeaf *direct;
         bool writes; // false in a dry run, unless the written rows are needed for a check
         bool got_rows;
         int insert_leaf;
-        bool may_repair; // an INSERT may accept a row that the checks reject
     };
 
     bool is_wanted(Oid relid) const;
@@ -52,7 +51,6 @@ private:
     RejectLog *log_;
     LockBudget *locks_;
     MemoryContext context_ = CurrentMemoryContext;
-    bool bypass_;
     Vector<Leaf> leaves_;
     InsertPath *inserts_ = nullptr;
 };

@@ -3,7 +3,6 @@
 #include "pg/catalog.h"
 #include "storage/appender.h"
 #include "storage/heap_copy.h"
-#include "storage/index_build.h"
 #include "storage/statistics.h"
 
 #include "core/hash.h"
@@ -21,36 +20,17 @@ constexpr int small_batch_kb = 128;
 // Inserting a row costs more than writing and indexing this many afresh.
 constexpr uint64 rewritten_per_inserted = 8;
 
-bool has_conflicting_index(Relation leaf)
-{
-    bool found = false;
-    for (Relation index : open_indexes(leaf)) {
-        found |= index->rd_index->indisunique || index->rd_index->indisexclusion;
-        index_close(index, NoLock);
-    }
-    return found;
-}
-
 } // namespace
 
-// An append needs to stop other writers only where their rows could conflict with ours.
-void DirectLeaf::lock_for(Relation leaf, PublishMode mode, LockBudget &locks)
-{
-    if (mode != PublishMode::append)
-        table_close(open_for_swap(RelationGetRelid(leaf), ShareRowExclusiveLock, locks), NoLock);
-    else if (has_conflicting_index(leaf))
-        locks.lock(RelationGetRelid(leaf), ShareRowExclusiveLock);
-    else
-        locks.lock(RelationGetRelid(leaf), RowExclusiveLock);
-}
-
-DirectLeaf::DirectLeaf(Relation leaf, PublishMode mode, TupleDesc target)
-    : leaf_(leaf), mode_(mode), layout_(target, RelationGetDescr(leaf)),
+DirectLeaf::DirectLeaf(Relation leaf, PublishMode mode, Relation target)
+    : leaf_(leaf), mode_(mode), layout_(RelationGetDescr(target), RelationGetDescr(leaf)),
       occupied_(mode == PublishMode::new_only && content(true).rows > 0),
       buffer_(tuplestore_begin_heap(false, false, 3 * small_batch_kb)),
       replace_from_bytes_(uint64{small_batch_kb} * 1024)
 {
-    if (!Replacement::possible(leaf))
+    // A query of this session that has the leaf open would stop a swap, but not an insert.
+    const bool in_use = leaf->rd_refcnt > (leaf == target ? 2 : 1);
+    if (!Replacement::possible(leaf) || (mode == PublishMode::append && in_use))
         replace_from_bytes_ = UINT64_MAX;
     else if (mode == PublishMode::append)
         replace_from_bytes_ +=
@@ -82,7 +62,7 @@ bool DirectLeaf::is_referenced() const
     return !referencing_triggers(leaf_).empty();
 }
 
-// An append can do without, and so waits for nobody.
+// An append can do without, and so does not wait for other writers.
 bool DirectLeaf::lock_for_replacement() const
 {
     const Oid toast = leaf_->rd_rel->reltoastrelid;

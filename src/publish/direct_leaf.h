@@ -11,10 +11,8 @@ namespace restock {
 
 class DirectLeaf {
 public:
-    // Takes over the leaf, which is open and locked by lock_for().
-    DirectLeaf(Relation leaf, PublishMode mode, TupleDesc target);
-
-    static void lock_for(Relation leaf, PublishMode mode, LockBudget &locks);
+    // Takes over the leaf, which is open and locked by lock_leaf().
+    DirectLeaf(Relation leaf, PublishMode mode, Relation target);
 
     // Refuses the first rows if the mode does not allow them.
     void expect_rows() const;

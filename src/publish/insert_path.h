@@ -2,21 +2,23 @@
 // apply.
 //
 // A BEFORE trigger may repair a row or spoil it, so the checks are only a forecast here. Rows
-// expected to pass go in one statement; the others are tried one at a time, and the server has the
+// expected to pass go in one statement; the others are tried too, and the server has the
 // last word.
 #pragma once
 
+#include "check/duplicates.h"
 #include "check/reject_log.h"
+#include "check/reject_store.h"
 #include "publish/mode.h"
 
 namespace restock {
 
 class InsertPath {
 public:
-    InsertPath(Relation target, PublishMode mode, RejectLog &log);
+    InsertPath(Relation target, PublishMode mode, DuplicateRule duplicates, RejectLog &log);
 
-    // Takes on a leaf, and returns its number here.
-    int add_leaf(Oid relid, LockBudget &locks);
+    // Takes on a locked leaf, and returns its number here.
+    int add_leaf(Oid relid);
 
     // The row has no violations if it is expected to pass.
     void add(int leaf, const Reject &row);
@@ -39,27 +41,27 @@ private:
         bool got_rows;
     };
 
-    // After the target's columns.
-    enum Extra { leaf_number, id, source, line, record, violations, extras };
-
     uint64 run_on_leaf(const char *command, const Leaf &leaf, const char *ending = "") const;
     void make_room(const Leaf &leaf) const;
-    ErrorData *try_insert(Tuplestorestate *rows);
-    void insert_in_parts(Tuplestorestate *rows, int64 part_size);
-    void reject(const ErrorData &error);
-    void rewind(Tuplestorestate *rows);
-    bool next(Tuplestorestate *rows);
-    Datum extra(Extra column, bool *is_null = nullptr) const;
+    ErrorData *try_insert(RejectStore &rows);
+    void insert(RejectStore &rows);
+    void insert_in_parts(RejectStore &rows, int64 part_size);
+    void fail(RejectStore &one_row, const ErrorData &error);
+    void insert_duplicates();
+    void insert_children();
 
     Oid target_;
-    TupleDesc target_type_;
     PublishMode mode_;
+    DuplicateRule duplicate_rule_;
     RejectLog *log_;
     TupleDesc row_type_;
     const char *sql_;
-    TupleTableSlot *slot_;
-    Tuplestorestate *expected_to_pass_;
-    Tuplestorestate *doubtful_;
+    RejectStore expected_to_pass_;
+    RejectStore doubtful_;
+    RejectStore duplicates_;
+    // Rows that a key within the target refused, perhaps only because their parents came later.
+    RejectStore *children_;
+    bool self_referencing_ = false;
     Vector<Leaf> leaves_;
     uint64 skipped_ = 0;
 };

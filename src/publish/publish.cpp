@@ -16,7 +16,6 @@ struct Publish {
     const char *source;
     const char *exceptions_into;
     const char *reject_limit;
-    DuplicateRule duplicates;
     bool refresh;
     LockBudget locks;
     PublishOptions options;
@@ -80,13 +79,12 @@ void run(Publish &call)
     LockBudget &locks = call.locks;
     const bool dry_run = call.options.dry_run;
     require_privilege(call.target, ACL_INSERT);
-    Relation target = locks.open_with_ancestors(call.target, AccessShareLock);
-    require_table(target);
     // Either lock holds off new constraints and triggers before we read them.
-    if (!is_partitioned(target) && Destinations::can_bypass_executor(target, call.options.mode))
-        DirectLeaf::lock_for(target, call.options.mode, locks);
-    else
-        locks.lock(call.target, RowExclusiveLock);
+    locks.lock_ancestors(call.target);
+    if (get_rel_relkind(call.target) == RELKIND_RELATION)
+        lock_leaf(call.target, call.target, call.options.mode, locks);
+    Relation target = locks.open(call.target, RowExclusiveLock);
+    require_table(target);
 
     RejectLog log(target, call.exceptions_into, call.reject_limit);
     TableSource *replay = open_replay(call.source, target, locks);
@@ -98,11 +96,11 @@ void run(Publish &call)
 
     // Rows that bypass the executor bypass its row locks on the dimensions too. SHARE stands in for
     // those, until the commit shows the rows to whoever deletes a key.
-    const bool bypass = Destinations::can_bypass_executor(target, call.options.mode);
-    Checker checker(
-        source, target,
-        {.duplicates = call.duplicates, .dimension_lock = bypass ? ShareLock : AccessShareLock},
-        locks);
+    const bool bypass = can_bypass_executor(target, call.options.mode);
+    Checker checker(source, target,
+                    {.duplicates = call.options.duplicates,
+                     .dimension_lock = bypass ? ShareLock : AccessShareLock},
+                    locks);
     Destinations destinations(target, call.options, checker, log, locks);
     call.checked = checker.run(destinations);
     source.close();
@@ -111,17 +109,18 @@ void run(Publish &call)
     progress::phase(progress::Phase::writing);
     call.skipped = destinations.insert();
     log.enforce_limit(call.checked);
-    log.save();
-    if (replay != nullptr && !dry_run)
-        remove_replayed(*replay, log);
-    call.rejected = log.count();
-    call.batch = log.batch();
 
     SwapPlan plan;
     const Vector<LeafChange> changes = destinations.finish(plan);
     table_close(target, NoLock);
     for (const LeafChange &change : changes)
         call.partitions.push_back(change.leaf);
+
+    log.save(locks);
+    if (replay != nullptr && !dry_run)
+        remove_replayed(*replay, log);
+    call.rejected = log.count();
+    call.batch = log.batch();
 
     DependentRefresh *views =
         call.refresh ? prepare_dependent_refresh(call.target, changes, plan, locks, dry_run)
@@ -142,11 +141,11 @@ RESTOCK_FUNCTION(publish)
         .source = text_arg(fcinfo, 1),
         .exceptions_into = optional_text_arg(fcinfo, 3),
         .reject_limit = text_arg(fcinfo, 4),
-        .duplicates = duplicates_arg(fcinfo, 5),
         .refresh = bool_arg(fcinfo, 6),
         .locks = LockBudget::from_interval(required_arg(fcinfo, 7)),
         .options = {static_cast<PublishMode>(choice_arg(fcinfo, 2, {"new", "append", "replace"})),
-                    bool_arg(fcinfo, 8), partitions_arg(fcinfo, 9, target)},
+                    duplicates_arg(fcinfo, 5), bool_arg(fcinfo, 8),
+                    partitions_arg(fcinfo, 9, target)},
     };
     require_writable("restock.publish()");
     progress::begin(progress::Call::publish, target);

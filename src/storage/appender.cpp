@@ -21,7 +21,7 @@ LeafAppender::LeafAppender(Relation leaf, ForeignKeys foreign_keys)
 {
     executor_->es_output_cid = GetCurrentCommandId(true);
     InitResultRelInfo(result_, leaf, 0, nullptr, 0);
-    ExecOpenIndices(result_, false);
+    run_as(role_for_expressions(leaf), [&] { ExecOpenIndices(result_, false); });
     // The descriptor is our own copy.
     if (foreign_keys == ForeignKeys::checked && result_->ri_TrigDesc != nullptr)
         for (Trigger &trigger :

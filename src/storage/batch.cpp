@@ -1,5 +1,9 @@
 #include "storage/batch.h"
 
+extern "C" {
+#include "access/detoast.h"
+}
+
 namespace restock {
 namespace {
 
@@ -76,6 +80,20 @@ void TupleBatch::deform_row(int row, Datum *values, bool *nulls) const
     heap_deform_tuple(&tuple, row_type_, values, nulls);
 }
 
+size_t TupleBatch::expanded_size(const Tuple &tuple) const
+{
+    size_t size = tuple.length;
+    HeapTupleData stored{tuple.length, {}, InvalidOid, tuple.header};
+    for (int i = 0; HeapTupleHasExternal(&stored) && i < row_type_->natts; i++) {
+        if (TupleDescAttr(row_type_, i)->attlen != -1)
+            continue;
+        bool is_null = false;
+        const Datum value = heap_getattr(&stored, i + 1, row_type_, &is_null);
+        size += !is_null && VARATT_IS_EXTERNAL(value) ? toast_raw_datum_size(value) : 0;
+    }
+    return size;
+}
+
 void TupleBatch::deform(int index)
 {
     const int fixed = irregular_ ? 0 : static_cast<int>(fixed_offsets_.size()) - 1;
@@ -148,7 +166,7 @@ void TupleBatch::walk_column(int index)
         if (length != -1 || !VARATT_NOT_PAD_BYTE(data + offset))
             offset = (offset + padding) & ~padding;
         column.values[row] = fetch_att(data + offset, by_value, length);
-        offsets_[row] = offset + (length > 0 ? length : VARSIZE_ANY(data + offset));
+        offsets_[row] = att_addlength_pointer(offset, length, data + offset);
     }
 }
 

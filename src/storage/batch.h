@@ -9,6 +9,9 @@ namespace restock {
 inline constexpr int batch_target = 512;
 inline constexpr int batch_capacity = batch_target + MaxHeapTuplesPerPage;
 
+// Where rows are large, or have large values in TOAST, a batch ends at about this many bytes.
+inline constexpr size_t batch_bytes = size_t{1} << 20;
+
 // Some of a batch's rows, ascending.
 using RowNumber = uint16;
 using Rows = std::span<const RowNumber>;
@@ -74,6 +77,9 @@ public:
             deform(index);
         return *columns_[index];
     }
+
+    // With the values that it has in TOAST.
+    size_t expanded_size(const Tuple &tuple) const;
 
     void deform_row(int row, Datum *values, bool *nulls) const;
 

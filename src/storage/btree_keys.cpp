@@ -1,5 +1,6 @@
 #include "storage/btree_keys.h"
 
+#include "pg/indexes.h"
 #include "pg/types.h"
 #include "storage/sorter.h"
 
@@ -22,7 +23,7 @@ BtreeKeys *BtreeKeys::plan(Relation heap, Relation index)
 {
     const int count = IndexRelationGetNumberOfKeyAttributes(index);
     if (index->rd_rel->relam != BTREE_AM_OID || IndexRelationGetNumberOfAttributes(index) > count ||
-        RelationGetIndexExpressions(index) != NIL || RelationGetIndexPredicate(index) != NIL ||
+        has_expressions(index) || has_predicate(index) ||
         RelationGetNumberOfBlocks(heap) > UINT32_MAX >> offset_bits)
         return nullptr;
 

@@ -1,5 +1,6 @@
 #include "storage/index_build.h"
 
+#include "pg/indexes.h"
 #include "pg/progress.h"
 #include "pg/roles.h"
 #include "storage/btree_writer.h"
@@ -22,7 +23,7 @@ void build_with_server(Relation heap, const IndexJob &job)
 {
     ErrorContextCallback callback{error_context_stack, name_index_in_errors, job.model};
     error_context_stack = &callback;
-    IndexInfo *info = BuildIndexInfo(job.index);
+    IndexInfo *info = index_info(job.index);
     if (job.model->rd_index->indisexclusion)
         RelationGetExclusionInfo(job.model, &info->ii_ExclusionOps, &info->ii_ExclusionProcs,
                                  &info->ii_ExclusionStrats);
@@ -204,19 +205,6 @@ void build_indexes(Relation heap, std::span<const IndexJob> jobs, HeapState stat
         progress::phase(progress::Phase::indexing);
         build_with_server(heap, job);
     }
-}
-
-Vector<Relation> open_indexes(Relation table)
-{
-    Vector<Relation> indexes;
-    for (const Oid relid : each_oid(RelationGetIndexList(table))) {
-        Relation index = index_open(relid, AccessShareLock);
-        if (index->rd_index->indisready)
-            indexes.push_back(index);
-        else
-            index_close(index, AccessShareLock);
-    }
-    return indexes;
 }
 
 } // namespace restock

@@ -16,7 +16,4 @@ enum class HeapState { settled, in_use };
 // The caller's lock must stop the heap's writers.
 void build_indexes(Relation heap, std::span<const IndexJob> jobs, HeapState state);
 
-// The table's indexes that take inserts, opened.
-Vector<Relation> open_indexes(Relation table);
-
 } // namespace restock

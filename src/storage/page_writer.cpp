@@ -63,11 +63,8 @@ void PageWriter::flush()
         pages[i] = buffered_page(i);
     }
     log({blocks.data(), buffered_}, pages.data());
-    for (BlockNumber i = 0; i < buffered_; i++) {
-        // One request to the checkpointer covers a whole segment.
-        const bool request_sync = logged_ && blocks[i] % RELSEG_SIZE == 0;
-        smgrextend(RelationGetSmgr(rel_), fork_, blocks[i], pages[i], !request_sync);
-    }
+    for (BlockNumber i = 0; i < buffered_; i++)
+        smgrextend(RelationGetSmgr(rel_), fork_, blocks[i], pages[i], true);
     written_ += std::exchange(buffered_, 0);
 }
 
@@ -85,10 +82,12 @@ void PageWriter::finish()
 {
     flush();
     pfree(pages_);
-    // Recovery replays our WAL, and any checkpoint that starts from here on syncs the file. But one
-    // that started while we wrote has moved recovery past pages that it may not have synced.
-    // Without WAL there is nothing to do: the commit syncs a permanent table's new files.
-    if (logged_ && GetRedoRecPtr() != checkpoint_)
+    // The commit syncs a file that skips WAL, and nobody syncs a temporary one.
+    if (RelationUsesLocalBuffers(rel_) || compat::file_skips_wal(rel_))
+        return;
+    // Recovery replays our WAL, and any checkpoint that starts after this request syncs the file.
+    // But one that started while we wrote has moved recovery past pages that it does not know of.
+    if (!compat::request_sync(rel_, fork_, written_) || (logged_ && GetRedoRecPtr() != checkpoint_))
         smgrimmedsync(RelationGetSmgr(rel_), fork_);
 }
 

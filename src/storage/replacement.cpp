@@ -1,6 +1,7 @@
 #include "storage/replacement.h"
 
 #include "pg/catalog.h"
+#include "pg/indexes.h"
 #include "pg/progress.h"
 #include "storage/index_build.h"
 #include "storage/statistics.h"
@@ -32,7 +33,7 @@ void Replacement::finish(SwapPlan &plan)
         const IndexJob &job = jobs.push_back({model, create_transient_index(table_, model)});
         copy_statistics_settings(model, job.index);
         plan.trade_indexes(model, job.index);
-        if (RelationGetIndexExpressions(model) != NIL)
+        if (has_expressions(model))
             plan.trade_statistics(model, job.index);
     }
     build_indexes(table_, jobs, HeapState::settled);

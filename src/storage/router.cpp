@@ -2,7 +2,6 @@
 
 #include "pg/catalog.h"
 #include "pg/names.h"
-#include "pg/types.h"
 
 extern "C" {
 #include "access/sysattr.h"
@@ -85,6 +84,8 @@ void Router::add_keys(Level &level, Relation table)
     }
     level.integer_key = key.partnatts == 1 && is_builtin(key.partopfamily[0]) &&
                         integer_family(key.partopcintype[0]) != IntegerFamily::none;
+    if (level.integer_key)
+        level.key_length = key.parttyplen[0];
 }
 
 // The partition's number, or -1 for the default's keys.
@@ -114,8 +115,9 @@ int Router::find_partition(Level &level, Datum *values, bool *nulls)
             return i >= 0 && i < bounds->ndatums &&
                    bounds->kind[i][0] == PARTITION_RANGE_DATUM_VALUE;
         };
-        level.recent_low = finite(at) ? as_integer(bounds->datums[at][0]) : INT64_MIN;
-        level.recent_high = finite(at + 1) ? as_integer(bounds->datums[at + 1][0]) - 1 : INT64_MAX;
+        level.recent_low = finite(at) ? level.integer(bounds->datums[at][0]) : INT64_MIN;
+        level.recent_high =
+            finite(at + 1) ? level.integer(bounds->datums[at + 1][0]) - 1 : INT64_MAX;
     }
     return bounds->indexes[at + 1];
 }
@@ -126,7 +128,7 @@ Router::Child Router::find_child(Level &level, Datum *values, bool *nulls)
         return {nullptr, no_leaf};
     const bool remember = level.integer_key && !nulls[0];
     if (remember)
-        level.recent_low = level.recent_high = as_integer(values[0]);
+        level.recent_low = level.recent_high = level.integer(values[0]);
     int partition = find_partition(level, values, nulls);
     if (partition < 0)
         partition = level.bounds->default_index;

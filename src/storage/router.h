@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pg/locks.h"
+#include "pg/types.h"
 
 extern "C" {
 #include "partitioning/partbounds.h"
@@ -53,7 +54,7 @@ public:
             Level &level = *at.level;
             for (size_t i = 0; i < level.keys.size(); i++)
                 values[i] = value_of(level.keys[i], &nulls[i]);
-            const auto key = static_cast<int64>(values[0]);
+            const int64 key = level.integer(values[0]);
             if (nulls[0] || key < level.recent_low || key > level.recent_high)
                 at = find_child(level, values.data(), nulls.data());
             else
@@ -83,10 +84,13 @@ private:
         Vector<Key> keys;
         Vector<Child> children;
         bool integer_key;
+        int key_length = SIZEOF_DATUM;
         // Loads come in runs, so remember which integer keys go where the last one went.
         int64 recent_low = 1;
         int64 recent_high = 0;
         Child recent;
+
+        int64 integer(Datum value) const { return as_integer(as_stored(value, key_length)); }
     };
 
     struct Defaulted {

@@ -1,6 +1,7 @@
 #include "storage/transient.h"
 
 #include "pg/catalog.h"
+#include "pg/indexes.h"
 #include "pg/names.h"
 
 extern "C" {
@@ -129,7 +130,7 @@ Relation create_scratch_table(TupleDesc columns, Relation place)
 
 IndexInfo *index_info_for(Relation table, Relation index)
 {
-    IndexInfo *info = BuildIndexInfo(index);
+    IndexInfo *info = index_info(index);
     for (List **expressions : {&info->ii_Expressions, &info->ii_Predicate})
         *expressions = reinterpret_cast<List *>(
             read_as_stored(reinterpret_cast<Node *>(*expressions), RelationGetDescr(table)));

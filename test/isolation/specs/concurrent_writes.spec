@@ -25,6 +25,7 @@ step exchange    { SELECT rows_in FROM restock.exchange_partition('fact_1', 'sta
 step publish_new { SELECT published FROM restock.publish('fact', 'stage'); }
 step append      { SELECT published, rejected FROM restock.publish('fact', 'stage', 'append', 'rejects', '1'); }
 step capture     { SELECT checked, rejected FROM restock.capture_rejects('stage', 'fact_1', 'rejects'); }
+step hold        { LOCK fact_1 IN SHARE ROW EXCLUSIVE MODE; }
 step commit      { COMMIT; }
 
 session other
@@ -37,6 +38,8 @@ step work_beside
     INSERT INTO fact VALUES (2, 1, 1);
     SELECT (SELECT count(*) FROM fact WHERE k = 2) AS other_partition, (SELECT count(*) FROM dim) AS dimension;
 }
+step publish_other { SELECT rejected FROM restock.publish('fact', 'SELECT 2 AS k, 9 AS d', 'new', 'rejects', '1'); }
+step replace_other { SELECT published FROM restock.publish('fact', 'SELECT 1 AS k, 1 AS d, 7 AS n', 'replace'); }
 step done        { COMMIT; }
 step show        { SELECT * FROM fact ORDER BY k, n; }
 
@@ -48,6 +51,12 @@ permutation dirty_stage capture done commit
 permutation write_fact publish_new done commit show
 permutation write_fact append done commit show
 permutation publish_new write_fact commit done show
+
+# A publish that waits for a leaf does not keep the holder from its swap.
+permutation hold replace_other publish_new commit done show
+
+# Two first users of a rejects table take turns to create it.
+permutation append publish_other commit done
 
 # Other partitions and the dimensions' readers carry on.
 permutation exchange work_beside done commit show

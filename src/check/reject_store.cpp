@@ -1,0 +1,124 @@
+#include "check/reject_store.h"
+
+#include "pg/types.h"
+
+namespace restock {
+namespace {
+
+// Each violation is followed by its strings.
+Datum pack_violations(const Vector<Violation> &violations)
+{
+    StringInfoData bytes;
+    initStringInfo(&bytes);
+    appendStringInfoSpaces(&bytes, VARHDRSZ);
+    for (const Violation &violation : violations) {
+        appendBinaryStringInfo(&bytes, reinterpret_cast<const char *>(&violation),
+                               sizeof violation);
+        for (const char *string : {violation.constraint, violation.reason})
+            appendBinaryStringInfo(&bytes, string, static_cast<int>(strlen(string)) + 1);
+    }
+    SET_VARSIZE(bytes.data, bytes.len);
+    return PointerGetDatum(bytes.data);
+}
+
+Vector<Violation> unpack_violations(std::string_view bytes)
+{
+    Vector<Violation> violations;
+    for (const char *next = bytes.data(); next < bytes.data() + bytes.size();) {
+        Violation &violation = violations.push_back({});
+        memcpy(&violation, next, sizeof violation);
+        violation.constraint = next + sizeof violation;
+        violation.reason = violation.constraint + strlen(violation.constraint) + 1;
+        next = violation.reason + strlen(violation.reason) + 1;
+    }
+    return violations;
+}
+
+} // namespace
+
+TupleDesc RejectStore::row_type_for(TupleDesc target)
+{
+    TupleDesc row_type = CreateTemplateTupleDesc(target->natts + extras);
+    AttrNumber count = 0;
+    const auto add_column = [&](Oid type, int32 typmod) {
+        const char *name = psprintf("c%d", count);
+        TupleDescInitEntry(row_type, ++count, name, type, typmod, 0);
+    };
+    for (int i = 0; i < target->natts; i++) {
+        const FormData_pg_attribute &column = *TupleDescAttr(target, i);
+        int32 typmod = column.attisdropped ? -1 : column.atttypmod;
+        const Oid type =
+            column.attisdropped ? INT4OID : getBaseTypeAndTypmod(column.atttypid, &typmod);
+        add_column(type, typmod);
+    }
+    for (const Oid type : {INT4OID, INT8OID, TEXTOID, INT8OID, TEXTOID, BYTEAOID})
+        add_column(type, -1);
+    return row_type;
+}
+
+RejectStore::RejectStore(TupleDesc row_type)
+    : rows_(tuplestore_begin_heap(false, false, spool_memory_kb())),
+      slot_(MakeSingleTupleTableSlot(row_type, &TTSOpsMinimalTuple)),
+      target_columns_(row_type->natts - extras)
+{
+}
+
+void RejectStore::add(int tag, const Reject &reject)
+{
+    Datum *values = allocate<Datum>(target_columns_ + extras);
+    bool *nulls = allocate<bool>(target_columns_ + extras);
+    std::copy_n(reject.values, target_columns_, values);
+    std::copy_n(reject.nulls, target_columns_, nulls);
+    const auto set = [&](Extra column, std::optional<Datum> value) {
+        values[target_columns_ + column] = value.value_or(0);
+        nulls[target_columns_ + column] = !value;
+    };
+    set(tag_number, Int32GetDatum(tag));
+    set(id, reject.id);
+    set(source, optional_text(reject.source));
+    set(line, reject.line);
+    set(record, optional_text(reject.record));
+    set(violations, pack_violations(reject.violations));
+    tuplestore_putvalues(rows_, slot_->tts_tupleDescriptor, values, nulls);
+}
+
+// A statement that reads the store leaves a read pointer of its own selected.
+void RejectStore::rewind()
+{
+    tuplestore_select_read_pointer(rows_, 0);
+    tuplestore_rescan(rows_);
+}
+
+bool RejectStore::next()
+{
+    CHECK_FOR_INTERRUPTS();
+    bool found = false;
+    in_context(slot_->tts_mcxt, [&] { found = tuplestore_gettupleslot(rows_, true, true, slot_); });
+    return found;
+}
+
+std::optional<Datum> RejectStore::extra(Extra column) const
+{
+    bool is_null = false;
+    const Datum value = slot_getattr(slot_, target_columns_ + column + 1, &is_null);
+    return is_null ? std::nullopt : std::optional(value);
+}
+
+int RejectStore::tag() const
+{
+    return DatumGetInt32(*extra(tag_number));
+}
+
+Reject RejectStore::current() const
+{
+    slot_getallattrs(slot_);
+    const auto string = [&](Extra column) {
+        return extra(column) ? TextDatumGetCString(*extra(column)) : nullptr;
+    };
+    return {*extra(id),        slot_->tts_values,
+            slot_->tts_isnull, unpack_violations(varlena_bytes(*extra(violations))),
+            string(source),    extra(line),
+            string(record)};
+}
+
+} // namespace restock
