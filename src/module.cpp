@@ -1,4 +1,5 @@
 // Library start-up: the magic block and the settings.
+#include "join/planner.h"
 #include "mview/hooks.h"
 #include "pg/locks.h"
 
@@ -15,4 +16,5 @@ void _PG_init()
                             PGC_USERSET, GUC_UNIT_MS, nullptr, nullptr, nullptr);
     MarkGUCPrefixReserved("restock");
     restock::install_mview_hooks();
+    restock::install_join_hook();
 }

@@ -71,6 +71,11 @@ inline bool owns_relation(Oid relid, Oid role)
     return pg_class_ownercheck(relid, role);
 }
 
+inline bool may_execute(Oid function, Oid role)
+{
+    return pg_proc_aclcheck(function, role, ACL_EXECUTE) == ACLCHECK_OK;
+}
+
 // 0 for a prepared transaction, or one that has just ended.
 inline int pid_of(VirtualTransactionId transaction)
 {
