@@ -43,6 +43,20 @@ CREATE TABLE colliding AS SELECT n::text::xid AS k, t, n AS v FROM (
 SELECT count(*) > 0 AS collides, count(*) = (SELECT 2 * count(*) FROM colliding) AS filled, bool_and(v::text = k::text) AS apart
 FROM partition_join('colliding', '{k}', 'SELECT generate_series(1, 4) t', 's.t = d.t', '{v}') AS j(k xid, v int);
 
+-- Toasted and compressed keys and values, from a partitioned table that workers read.
+CREATE TABLE wide (k text, t int, v text) PARTITION BY HASH (t);
+CREATE TABLE wide_0 PARTITION OF wide FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+CREATE TABLE wide_1 PARTITION OF wide FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+ALTER TABLE wide_1 ALTER k SET STORAGE EXTERNAL, ALTER v SET STORAGE EXTERNAL;
+INSERT INTO wide SELECT repeat(k::text, 9000), t, repeat('v', 9000 + t) FROM generate_series(1, 2) k, generate_series(1, 9, 2) t;
+BEGIN;
+SET LOCAL parallel_setup_cost = 0;
+SET LOCAL parallel_tuple_cost = 0;
+SET LOCAL min_parallel_table_scan_size = 0;
+SELECT left(k, 1), array_agg(length(v) - 9000 ORDER BY t) FROM partition_join('wide', '{k}',
+    'SELECT generate_series(1, 10) t', 's.t = d.t', '{v}') AS j(k text, t int, v text) GROUP BY k ORDER BY 1;
+COMMIT;
+
 -- Plans.
 EXPLAIN (COSTS OFF) SELECT * FROM partition_join_as(NULL::stock, 'inventory', '{product}', 'times',
     's.time_id = d.time_id', '{quantity}', true) WHERE quantity > 1;

@@ -33,6 +33,8 @@ SET search_path = dw, restock;
 SELECT create_partition_join_view('backwards', 'stock', '{shop}', 'calendar', 's.day <= d.number', bounded => true,
     order_by => 'd.number DESC, s.amount');
 TABLE backwards;
+SELECT create_partition_join_view('stacked', 'filled', '{day}', 'VALUES (''a''), (''c'')', 's."Shop''s" = d.column1');
+SELECT count(*), sum(quantity) FROM stacked;
 
 SELECT create_partition_join_view('filled', 'stock', '{shop}', 'calendar', 's.day = d.number');
 SELECT create_partition_join_view('bad', 'stock', '{shop}', 'SELECT 1 AS day', 's.day < d.day');

@@ -10,6 +10,7 @@ namespace restock::join {
 namespace {
 
 constexpr size_t block_bytes = size_t{16} * 1024;
+constexpr Position block_rows = 2048;
 
 template <typename Visit>
 void for_each_value(Tuplestorestate *store, TupleTableSlot *slot, Visit visit)
@@ -46,7 +47,7 @@ void DenseRows::add(const Datum *values, const bool *nulls)
     }
     size_++;
     pending_rows_++;
-    if (static_cast<size_t>(pending_.len) >= block_bytes)
+    if (static_cast<size_t>(pending_.len) >= block_bytes || pending_rows_ == block_rows)
         finish();
 }
 

@@ -12,11 +12,10 @@ Filler::Filler(const Layout &layout, DenseRows &dense, Groups &groups)
     std::fill_n(cells, width + 1, null_cell);
     rows_[sparse_side] = sparse_ = cells + 1;
 
-    Vector<ColumnRef> outputs;
-    for (const ColumnRef column : layout.outputs)
-        outputs.push_back(column == always_null ? column
-                                                : ColumnRef{column.side, layout.cell_of(column)});
-    outputs_ = {outputs.data(), outputs.size()};
+    for (const ColumnRef column : layout.outputs) {
+        const int cell = column == always_null ? -1 : layout.cell_of(column);
+        outputs_.push_back({column.side, cell * static_cast<int>(sizeof(Cell))});
+    }
 
     for (int i = layout.key_count(); i < width; i++) {
         const ColumnRef column{sparse_side, layout.cells[sparse_side][i]};

@@ -10,11 +10,13 @@ class Filler {
 public:
     Filler(const Layout &layout, DenseRows &dense, Groups &groups);
 
+    bool next() { return next_in_gap() || advance(); }
+
     // Within a gap, only the dense row changes.
-    bool next()
+    bool next_in_gap()
     {
         if (gap_left_ == 0)
-            return advance();
+            return false;
         gap_left_--;
         rows_[dense_side] += dense_width_;
         return true;
@@ -23,10 +25,12 @@ public:
     // Every column is stored each time, as the reader of a slot may overwrite it.
     void store(Datum *__restrict values, bool *__restrict nulls) const
     {
-        for (const ColumnRef output : outputs_) {
-            const Cell &cell = rows_[output.side][output.index];
-            *values++ = cell.value;
-            *nulls++ = cell.is_null;
+        const Output *outputs = outputs_.data();
+        for (size_t i = outputs_.size(); i-- > 0;) {
+            const auto *row = reinterpret_cast<const char *>(rows_[outputs[i].side]);
+            const auto *cell = reinterpret_cast<const Cell *>(row + outputs[i].offset);
+            values[i] = cell->value;
+            nulls[i] = cell->is_null;
         }
     }
 
@@ -36,6 +40,11 @@ public:
     uint64 partitions() const { return partitions_; }
 
 private:
+    struct Output {
+        Side side;
+        int offset; // of its cell, in bytes
+    };
+
     bool advance();
     bool next_partition();
     Position move_to(Position position);
@@ -43,7 +52,7 @@ private:
     Position gap_left_ = 0;
     size_t dense_width_;
     std::array<const Cell *, 2> rows_{};
-    std::span<const ColumnRef> outputs_; // as cells
+    Vector<Output> outputs_;
 
     DenseRows *dense_;
     Groups *groups_;

@@ -27,6 +27,9 @@ public:
         return true;
     }
 
+    // Once there has been a row, the source of the others, if they need no further step.
+    Filler *stream() const { return stream_; }
+
     // Goes back to the first row without reading the inputs again, if that is possible.
     bool rewind();
 

@@ -15,6 +15,7 @@ namespace {
 struct ScanState {
     CustomScanState base;
     Join *join;
+    Filler *stream;
     MemoryContext join_context;
     List *arguments;
     bool explain_only;
@@ -83,20 +84,28 @@ void start_join(ScanState &state)
     });
 }
 
-// The way of every row, so it spells out ExecClearTuple() and ExecStoreVirtualTuple().
+pg_noinline TupleTableSlot *next_row_in_general(ScanState &state)
+{
+    TupleTableSlot *slot = ExecClearTuple(state.base.ss.ss_ScanTupleSlot);
+    CHECK_FOR_INTERRUPTS();
+    if (state.join == nullptr)
+        start_join(state);
+    if (!state.join->next(slot->tts_values, slot->tts_isnull))
+        return slot;
+    state.stream = state.join->stream();
+    return ExecStoreVirtualTuple(slot);
+}
+
+// Most rows continue a gap, and find the slot as the last row left it: filled, with no memory of
+// its own. A gap ends with its block of dense rows, so interrupts are not kept waiting.
 TupleTableSlot *next_row(PlanState *node)
 {
     auto &state = *reinterpret_cast<ScanState *>(node);
     TupleTableSlot *slot = state.base.ss.ss_ScanTupleSlot;
-    CHECK_FOR_INTERRUPTS();
-    if (unlikely(state.join == nullptr))
-        start_join(state);
-    if (unlikely(TTS_SHOULDFREE(slot)))
-        ExecClearTuple(slot);
-    if (!state.join->next(slot->tts_values, slot->tts_isnull))
-        return ExecClearTuple(slot);
-    slot->tts_flags &= ~TTS_FLAG_EMPTY;
-    slot->tts_nvalid = static_cast<AttrNumber>(slot->tts_tupleDescriptor->natts);
+    if ((slot->tts_flags & (TTS_FLAG_EMPTY | TTS_FLAG_SHOULDFREE)) != 0 ||
+        state.stream == nullptr || !state.stream->next_in_gap())
+        return next_row_in_general(state);
+    state.stream->store(slot->tts_values, slot->tts_isnull);
     return slot;
 }
 
@@ -104,6 +113,7 @@ TupleTableSlot *next_filtered_row(PlanState *node)
 {
     ExprContext *context = node->ps_ExprContext;
     for (;;) {
+        CHECK_FOR_INTERRUPTS();
         ResetExprContext(context);
         TupleTableSlot *slot = context->ecxt_scantuple = next_row(node);
         if (TTS_EMPTY(slot))
@@ -151,6 +161,7 @@ void end_join(CustomScanState *node)
 {
     auto &state = *reinterpret_cast<ScanState *>(node);
     ExecClearTuple(node->ss.ss_ScanTupleSlot);
+    state.stream = nullptr;
     if (state.join != nullptr)
         std::exchange(state.join, nullptr)->close();
     MemoryContextReset(state.join_context);
