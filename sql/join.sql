@@ -77,6 +77,8 @@ SELECT j, ordinality FROM partition_join_as(NULL::stock, 'inventory', '{product}
     WITH ORDINALITY j LIMIT 2;
 SELECT j FROM partition_join_as(NULL::stock, 'inventory', '{product}', 'times', 's.time_id = d.time_id') j LIMIT 2;
 SELECT partition_join_as(NULL::stock, 'inventory', '{product}', 'times', 's.time_id = d.time_id') LIMIT 2;
+SELECT count(*), sum(t) FROM generate_series(1, 2) n, ROWS FROM (generate_series(1, 2),
+    partition_join('big', '{k}', format('SELECT %s AS t', n), 's.t = d.t') AS (t int));
 WITH changed AS (UPDATE times t SET label = label FROM filled f WHERE t.label = 'day ' || f.t AND f.k = 0 RETURNING 1)
 SELECT count(*) FROM changed;
 

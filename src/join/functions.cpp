@@ -62,7 +62,8 @@ SelectStmt *view_query(const Definition &definition, std::span<const NullableDat
 RESTOCK_FUNCTION(partition_join)
 {
     require_row_result(get_call_result_type(fcinfo, nullptr, nullptr));
-    begin_result(fcinfo);
+    // The executor frees the result's descriptor, so it must be a copy of the column list's.
+    InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
     const auto *result = reinterpret_cast<ReturnSetInfo *>(fcinfo->resultinfo);
     TupleDesc columns = result->setDesc;
 
