@@ -1,0 +1,115 @@
+// partition_join beside the two usual ways to fill gaps in SQL, all under an aggregate.
+#include "comparison.h"
+#include "support/cluster.h"
+#include "support/text.h"
+
+#include <algorithm>
+#include <memory>
+
+namespace restock::bench {
+namespace {
+
+using test::fill;
+
+struct Grid {
+    int64_t keys;
+    int days;
+    bool text_keys = false;
+
+    std::string label() const
+    {
+        return short_count(keys) + (text_keys ? " text keys by " : " keys by ") +
+               short_count(days) + " days";
+    }
+};
+
+// A tenth of the grid's cells have a row, in no order.
+std::string prepare(const Grid &grid)
+{
+    static std::unique_ptr<test::Database> database;
+    static std::string loaded;
+    if (loaded != grid.label()) {
+        database = std::make_unique<test::Database>();
+        test::Connection db = database->connect();
+        db.exec(fill(
+            R"(
+            CREATE TABLE days AS
+                SELECT date '2020-01-01' + n AS day FROM generate_series(0, {days} - 1) n;
+            CREATE TABLE inventory AS
+                SELECT {key} AS product, date '2020-01-01' + n % {days} AS day, n % 97 AS quantity
+                FROM generate_series(0, {cells} - 1) n
+                WHERE (hashint4(n) & 2147483647) % 10 = 0 ORDER BY hashint4extended(n, 1))",
+            {{"key", grid.text_keys ? "'KEY-' || lpad((n / {days})::text, 8, '0')" : "n / {days}"},
+             {"days", std::to_string(grid.days)},
+             {"cells", std::to_string(grid.keys * grid.days)}}));
+        db.exec("VACUUM (FREEZE, ANALYZE)");
+        loaded = grid.label();
+    }
+    return database->conninfo();
+}
+
+std::string ours(const Grid &grid, bool carry)
+{
+    return fill("SELECT * FROM restock.partition_join('inventory', '{product}', 'days', "
+                "'s.day = d.day', '{{carried}}') AS j(product {type}, day date, quantity int)",
+                {{"carried", carry ? "quantity" : ""}, {"type", grid.text_keys ? "text" : "int"}});
+}
+
+std::string cross_join(bool carry)
+{
+    const std::string from = " FROM (SELECT DISTINCT product FROM inventory) p CROSS JOIN days "
+                             "LEFT JOIN inventory USING (product, day)";
+    if (!carry)
+        return "SELECT product, day, quantity" + from;
+    return "SELECT product, day, max(quantity) OVER (PARTITION BY product, seen) AS quantity "
+           "FROM (SELECT product, day, quantity, "
+           "count(quantity) OVER (PARTITION BY product ORDER BY day) AS seen" +
+           from + ") counted";
+}
+
+// Each row expands to the days before the next; a key's first row also to those before it.
+std::string lead_and_series(const Grid &grid, bool carry)
+{
+    return fill(R"(
+        SELECT product, date '2020-01-01' + n AS day, CASE WHEN n {test} own THEN quantity END AS quantity
+        FROM (SELECT product, quantity, own, generate_series(since, until) AS n
+              FROM (SELECT product, quantity, day - date '2020-01-01' AS own,
+                           CASE WHEN lag(day) OVER w IS NULL THEN 0
+                                ELSE day - date '2020-01-01' END AS since,
+                           coalesce(lead(day) OVER w - date '2020-01-01', {days}) - 1 AS until
+                    FROM inventory WINDOW w AS (PARTITION BY product ORDER BY day)) spans) expanded)",
+                {{"test", carry ? ">=" : "="}, {"days", std::to_string(grid.days)}});
+}
+
+// CREATE TABLE AS keeps the result for the comparison, and still allows parallel plans.
+Script aggregate(const std::string &query)
+{
+    return {"CREATE TEMP TABLE outcome AS SELECT count(*), sum(quantity), max(day) FROM (" + query +
+            ") filled"};
+}
+
+void add_comparisons()
+{
+    const int64_t keys = std::max<int64_t>(options().rows / 200, 1);
+    for (const Grid &grid : {Grid{keys, 1000}, Grid{keys, 1000, true}, Grid{100, 365}})
+        for (const bool carry : {false, true})
+            for (const bool lead : {false, true}) {
+                const bool is_headline = !grid.text_keys && grid.days == 1000;
+                add({.name = "partition_join, " + grid.label() +
+                             (carry ? ", carry forward" : ", NULL fill") +
+                             (lead ? ", vs lead" : ", vs cross join"),
+                     .goal = !is_headline ? "never slower"
+                             : lead       ? "2.5x"
+                                          : "8x",
+                     .prepare = [grid] { return prepare(grid); },
+                     .ours = aggregate(ours(grid, carry)),
+                     .stock = aggregate(lead ? lead_and_series(grid, carry) : cross_join(carry)),
+                     .outcome = "TABLE outcome",
+                     .brief = grid.days == 365});
+            }
+}
+
+const Feature feature(70, add_comparisons);
+
+} // namespace
+} // namespace restock::bench
