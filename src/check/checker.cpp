@@ -140,15 +140,15 @@ void Checker::check_batch()
     Selection valid;
     for (Hierarchy *hierarchy : context_->hierarchies)
         hierarchy->note_rejected();
+    Rows accepted = rows;
     if (batch_->any_rejected()) {
-        for (const int row : rows) {
-            if (batch_->rejected(row))
-                hand_over_reject(row);
-            else
-                valid.add(row);
-        }
+        Selection invalid;
+        invalid.assign(rows, [&](int row) { return batch_->rejected(row); });
+        for (const int row : invalid.rows())
+            hand_over_reject(row);
+        valid.assign(rows, [&](int row) { return !batch_->rejected(row); });
+        accepted = valid.rows();
     }
-    const Rows accepted = batch_->any_rejected() ? valid.rows() : rows;
 
     deferring_ |= !context_->hierarchies.empty() ||
                   (context_->duplicates != nullptr && !context_->duplicates->empty());
@@ -171,8 +171,8 @@ void Checker::reread(const IdSet &ids, Visit &&visit)
     for (batch_->begin(); spool_ != nullptr ? spool_->next() : source_->next(*batch_);
          batch_->begin()) {
         Selection wanted;
-        for (int row = 0; row < batch_->size(); row++)
-            wanted.add_if(ids.contains(batch_->id(row)), row);
+        wanted.assign(all_rows(batch_->size()),
+                      [&](int row) { return ids.contains(batch_->id(row)); });
         in_context(batch_->memory(), [&] {
             if (spool_ != nullptr)
                 router_->note_leaves(wanted.rows());
@@ -238,8 +238,9 @@ void Checker::add_parents(Rows rows, Vector<Oid> &leaving)
             continue;
         }
         Selection inside;
-        for (const int row : rows)
-            inside.add_if(is_within(leaves()[batch_->leaf[row]].relid, referenced), row);
+        inside.assign(rows, [&](int row) {
+            return is_within(leaves()[batch_->leaf[row]].relid, referenced);
+        });
         hierarchy->add_parents(inside.rows());
     }
 }

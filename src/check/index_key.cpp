@@ -115,9 +115,7 @@ Rows IndexKey::evaluate(Rows rows)
         left_out[row] = true;
     };
     const auto remaining = [&] {
-        selections_[1].clear();
-        for (const int row : rows)
-            selections_[1].add_if(!left_out[row], row);
+        selections_[1].assign(rows, [&](int row) { return !left_out[row]; });
         return selections_[1].rows();
     };
     if (predicate_ != nullptr)
@@ -153,8 +151,7 @@ void IndexKey::check_sizes(Rows rows)
         }
     }
     Selection large;
-    for (const int row : rows)
-        large.add_if(fixed + raw_sizes[row] > limit, row);
+    large.assign(rows, [&](int row) { return fixed + raw_sizes[row] > limit; });
 
     // Only compressing the key tells.
     for_each_guarded(

@@ -16,7 +16,7 @@ public:
 
     void check(Rows rows) override
     {
-        if (view_->computed(constraint_.column) == nullptr && batch_->tuples.is_regular())
+        if (view_->computed(constraint_.column) == nullptr && !batch_->tuples.may_have_nulls())
             return;
         const Column &column = view_->column(constraint_.column);
         if (!column.has_nulls)

@@ -56,10 +56,8 @@ void BatchRouter::route_guarded(Rows rows)
 
 void BatchRouter::route(Rows rows)
 {
-    if (columns_.empty() && !router_.runs_user_code()) {
-        single_leaf_ = 0;
-        return;
-    }
+    if (columns_.empty() && !router_.runs_user_code())
+        return; // the target is its own leaf, number 0
     std::fill_n(batch_->leaf.begin(), batch_->size(), Router::no_leaf);
     Selection scratch;
     const Rows known = batch_->known(batch_->target, rows, columns_, scratch);
@@ -73,10 +71,18 @@ void BatchRouter::route(Rows rows)
 
 void BatchRouter::note_leaves(Rows rows)
 {
-    const int first = rows.empty() ? Router::no_leaf : batch_->leaf[rows[0]];
-    const bool single =
-        std::all_of(rows.begin(), rows.end(), [&](int row) { return batch_->leaf[row] == first; });
-    single_leaf_ = single ? first : Router::no_leaf;
+    // As unsigned, no_leaf is the largest number.
+    unsigned lowest = UINT_MAX;
+    int highest = Router::no_leaf;
+    bool unrouted = false;
+    for (const int row : rows) {
+        const int leaf = batch_->leaf[row];
+        lowest = std::min(lowest, static_cast<unsigned>(leaf));
+        highest = std::max(highest, leaf);
+        unrouted |= leaf == Router::no_leaf;
+    }
+    several_leaves_ = static_cast<int>(lowest) != highest;
+    any_unrouted_ = unrouted;
 }
 
 // A counting sort over the leaves that occur, which keeps each leaf's rows in order.

@@ -22,10 +22,14 @@ public:
     template <typename Visit>
     void for_each_leaf(Rows rows, Visit &&visit) const
     {
-        if (rows.empty())
-            return;
-        if (single_leaf_ != Router::no_leaf) {
-            visit(single_leaf_, rows);
+        if (!several_leaves_) {
+            Selection routed;
+            if (any_unrouted_) {
+                routed.assign(rows, [&](int row) { return batch_->leaf[row] != Router::no_leaf; });
+                rows = routed.rows();
+            }
+            if (!rows.empty())
+                visit(batch_->leaf[rows[0]], rows);
             return;
         }
         std::array<RowNumber, batch_capacity> grouped;
@@ -57,7 +61,8 @@ private:
     Vector<int> columns_;
     const Column **values_;
     ExprContext *context_;
-    int single_leaf_ = Router::no_leaf; // if the whole batch goes to one
+    bool several_leaves_ = false;
+    bool any_unrouted_ = false;
     uint16 *counts_;
 };
 

@@ -133,12 +133,10 @@ Rows RowBatch::known(const RowView &view, Rows rows, std::span<const int> column
 {
     if (!any_unknown_ || &view != &target)
         return rows;
-    scratch.clear();
-    for (const int row : rows)
-        scratch.add_if(
-            std::none_of(columns.begin(), columns.end(),
-                         [&](int column) { return bms_is_member(column, unknown_[row]); }),
-            row);
+    scratch.assign(rows, [&](int row) {
+        return std::none_of(columns.begin(), columns.end(),
+                            [&](int column) { return bms_is_member(column, unknown_[row]); });
+    });
     return scratch.rows();
 }
 

@@ -53,6 +53,12 @@ public:
     // The tables that hold the rows.
     Vector<Oid> heaps() const;
 
+    // Of the tables that have been read to their end; see HeapScan.
+    TransactionId newest_writer() const { return newest_writer_; }
+
+    // For a table whose pages remove() will need again.
+    void keep_in_cache() { keep_in_cache_ = true; }
+
     // For ids_read(); call it before reading.
     void remember_ids() { ids_read_ = make<IdSet>(); }
     IdSet &ids_read() const { return *ids_read_; }
@@ -82,6 +88,8 @@ private:
     uint64 total_blocks_ = 0;
     const IdSet *wanted_ = nullptr;
     IdSet *ids_read_ = nullptr;
+    bool keep_in_cache_ = false;
+    TransactionId newest_writer_ = InvalidTransactionId;
     MemoryContext context_ = CurrentMemoryContext;
 
     size_t part_ = 0;

@@ -6,6 +6,10 @@
 #include "pg/roles.h"
 #include "pg/sql.h"
 
+extern "C" {
+#include "access/heapam.h"
+}
+
 namespace restock {
 namespace {
 
@@ -23,6 +27,30 @@ void convert_layout(const TupleBatch &from, RowLayout &layout, TupleBatch &to)
         HeapTuple tuple = heap_form_tuple(to.row_type(), layout.values(), layout.nulls());
         to.add({tuple->t_data, tuple->t_len, from[row].block, from[row].offset});
     }
+}
+
+void delete_by_statement(Oid relid, std::span<ItemPointerData> tids)
+{
+    Vector<Datum> elements;
+    for (ItemPointerData &tid : tids)
+        elements.push_back(PointerGetDatum(&tid));
+    ArrayType *array = construct_array(elements.data(), static_cast<int>(elements.size()), TIDOID,
+                                       sizeof(ItemPointerData), false, TYPALIGN_SHORT);
+
+    // A transaction snapshot may be too old to see the rows that we read under the lock.
+    Snapshot latest = register_latest_snapshot();
+    const uint64 removed =
+        run_sql(psprintf("DELETE FROM ONLY %s WHERE ctid OPERATOR(pg_catalog.=) ANY ($1)",
+                         qualified_name(relid)),
+                {{TIDARRAYOID, PointerGetDatum(array)}}, {.snapshot = latest})
+            .processed;
+    UnregisterSnapshot(latest);
+    if (removed != tids.size())
+        ereport(ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
+                errmsg("a trigger or rule on \"%s\" changed the rows to be removed",
+                       get_rel_name(relid)));
+    pfree(array);
+    pfree(elements.data());
 }
 
 } // namespace
@@ -70,6 +98,8 @@ void TableSource::begin_part()
 {
     heap_ = table_open(parts_[part_].relid, NoLock);
     scan_ = make<HeapScan>(heap_, snapshot_);
+    if (!keep_in_cache_)
+        scan_->spare_the_cache();
     next_block_ = 0;
     TupleDesc columns = RelationGetDescr(heap_);
     own_tuples_ = nullptr;
@@ -85,6 +115,7 @@ void TableSource::end_part()
 {
     if (scan_ == nullptr)
         return;
+    newest_writer_ = newer_of(newest_writer_, scan_->newest_writer());
     std::exchange(scan_, nullptr)->close();
     table_close(heap_, NoLock);
 }
@@ -165,26 +196,20 @@ void TableSource::close()
 
 void TableSource::remove_from(const Part &part, std::span<ItemPointerData> tids) const
 {
-    Vector<Datum> elements;
-    for (ItemPointerData &tid : tids)
-        elements.push_back(PointerGetDatum(&tid));
-    ArrayType *array = construct_array(elements.data(), static_cast<int>(elements.size()), TIDOID,
-                                       sizeof(ItemPointerData), false, TYPALIGN_SHORT);
-
-    // A transaction snapshot may be too old to see the rows that we read under the lock.
-    Snapshot latest = register_latest_snapshot();
-    const uint64 removed =
-        run_sql(psprintf("DELETE FROM ONLY %s WHERE ctid OPERATOR(pg_catalog.=) ANY ($1)",
-                         qualified_name(part.relid)),
-                {{TIDARRAYOID, PointerGetDatum(array)}}, {.snapshot = latest})
-            .processed;
-    UnregisterSnapshot(latest);
-    if (removed != tids.size())
-        ereport(ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
-                errmsg("a trigger or rule on \"%s\" changed the rows to be removed",
-                       get_rel_name(part.relid)));
-    pfree(array);
-    pfree(elements.data());
+    Relation table = table_open(part.relid, NoLock);
+    const bool watched =
+        table->trigdesc != nullptr || table->rd_rules != nullptr || is_logically_replicated(table);
+    // With nobody to tell, a DELETE statement would only add its overhead.
+    if (!watched) {
+        for (ItemPointerData &tid : tids) {
+            CHECK_FOR_INTERRUPTS();
+            simple_heap_delete(table, &tid);
+        }
+        CommandCounterIncrement();
+    }
+    table_close(table, NoLock);
+    if (watched)
+        delete_by_statement(part.relid, tids);
 }
 
 void TableSource::remove(const IdSet &ids) const
@@ -216,7 +241,10 @@ TableSource *open_stage(Oid table, bool will_remove, LockBudget &locks)
     if (!TableSource::can_read(tree))
         ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
                 errmsg("\"%s\" is not a plain or partitioned heap table", get_rel_name(table)));
-    return make<TableSource>(tree, register_latest_snapshot());
+    auto *stage = make<TableSource>(tree, register_latest_snapshot());
+    if (will_remove)
+        stage->keep_in_cache();
+    return stage;
 }
 
 } // namespace restock

@@ -91,8 +91,10 @@ void prepare(Exchange &exchange, SwapPlan &plan)
         require_exchangeable(leaves.push_back(pair.partition), locks);
         require_exchangeable(leaves.push_back(pair.stage), locks);
     }
+    Validated validated{};
     if (exchange.validate)
-        exchange.rows_in = validate_incoming(exchange.partition, exchange.stage, leaves, locks);
+        validated = validate_incoming(exchange.partition, exchange.stage, leaves, locks);
+    exchange.rows_in = validated.rows;
 
     for (const LeafPair &pair : pairs) {
         Relation partition = table_open(pair.partition, NoLock);
@@ -106,7 +108,9 @@ void prepare(Exchange &exchange, SwapPlan &plan)
         plan.count_new_rows(pair.partition, rows_in);
         plan.count_new_rows(pair.stage, rows_out);
 
-        prepare_trade(partition, stage, plan, exchange.indexes);
+        prepare_trade(partition, stage,
+                      exchange.validate ? validated.newest_writer : find_newest_writer(stage), plan,
+                      exchange.indexes);
         table_close(stage, NoLock);
         table_close(partition, NoLock);
     }

@@ -88,9 +88,12 @@ Relation frozen_copy(const Side &from, Relation place, bool with_toast)
     return copy;
 }
 
-void trade_files(const Side &partition, const Side &stage, SwapPlan &plan)
+void trade_files(const Side &partition, const Side &stage, TransactionId stage_writer,
+                 SwapPlan &plan)
 {
-    Relation copy = settle_in_place(stage.table) ? nullptr : frozen_copy(stage, stage.table, false);
+    Relation copy = settle_in_place(stage.table, stage_writer)
+                        ? nullptr
+                        : frozen_copy(stage, stage.table, false);
     if (copy != nullptr)
         plan.adopt_copy(stage.table, copy);
     plan.trade_tables(partition.table, stage.table);
@@ -151,11 +154,12 @@ bool can_take_pages(const Side &receiver, const Side &giver)
 }
 
 // Returns false, having done nothing, if the rows need rewriting.
-bool trade_in_place(const Side &partition, const Side &stage, SwapPlan &plan)
+bool trade_in_place(const Side &partition, const Side &stage, TransactionId stage_writer,
+                    SwapPlan &plan)
 {
     if (can_trade_files(partition.table, stage.table) && can_take_files(partition, stage) &&
         can_take_files(stage, partition)) {
-        trade_files(partition, stage, plan);
+        trade_files(partition, stage, stage_writer, plan);
     } else if (can_take_pages(partition, stage) && can_take_pages(stage, partition)) {
         deliver_copy(stage, partition, plan);
         deliver_copy(partition, stage, plan);
@@ -171,8 +175,8 @@ bool trade_in_place(const Side &partition, const Side &stage, SwapPlan &plan)
 
 } // namespace
 
-void prepare_trade(Relation partition_table, Relation stage_table, SwapPlan &plan,
-                   IndexCounts &counts)
+void prepare_trade(Relation partition_table, Relation stage_table, TransactionId stage_writer,
+                   SwapPlan &plan, IndexCounts &counts)
 {
     Side partition(partition_table);
     Side stage(stage_table);
@@ -180,7 +184,7 @@ void prepare_trade(Relation partition_table, Relation stage_table, SwapPlan &pla
         same_layout(RelationGetDescr(partition_table), RelationGetDescr(stage_table));
     if (alike)
         match_indexes(partition, stage);
-    const bool in_place = alike && trade_in_place(partition, stage, plan);
+    const bool in_place = alike && trade_in_place(partition, stage, stage_writer, plan);
     if (!in_place) {
         deliver_rewritten(stage_table, partition_table, plan);
         deliver_rewritten(partition_table, stage_table, plan);

@@ -11,7 +11,8 @@ struct IndexCounts {
     int built = 0;
 };
 
-// Both are locked against writers, and have the same columns.
-void prepare_trade(Relation partition, Relation stage, SwapPlan &plan, IndexCounts &counts);
+// Both are locked against writers, and have the same columns. stage_writer is the newest.
+void prepare_trade(Relation partition, Relation stage, TransactionId stage_writer, SwapPlan &plan,
+                   IndexCounts &counts);
 
 } // namespace restock

@@ -25,8 +25,8 @@ private:
 };
 
 // SHARE on the dimensions keeps the keys that we find until the rows are visible to their deleters.
-uint64 validate(std::span<const Oid> source_tree, Relation target, CheckOptions options,
-                LockBudget &locks)
+Validated validate(std::span<const Oid> source_tree, Relation target, CheckOptions options,
+                   LockBudget &locks)
 {
     options.dimension_lock = ShareLock;
     options.generated = Conversion::Generated::take_from_source;
@@ -34,7 +34,7 @@ uint64 validate(std::span<const Oid> source_tree, Relation target, CheckOptions 
     Validation validation(target);
     const uint64 rows = Checker(source, target, options, locks).run(validation);
     source.close();
-    return rows;
+    return {rows, source.newest_writer()};
 }
 
 List *conjuncts_of(Expr *expression)
@@ -89,13 +89,14 @@ void explain_direction(void *partition)
 
 } // namespace
 
-uint64 validate_incoming(Oid partition, Oid stage, std::span<const Oid> leaves, LockBudget &locks)
+Validated validate_incoming(Oid partition, Oid stage, std::span<const Oid> leaves,
+                            LockBudget &locks)
 {
     Relation target = table_open(partition, NoLock);
-    const uint64 rows = validate(locks.lock_with_partitions(stage, ExclusiveLock), target,
-                                 {.duplicates = std::nullopt, .leaving = leaves}, locks);
+    const Validated result = validate(locks.lock_with_partitions(stage, ExclusiveLock), target,
+                                      {.duplicates = std::nullopt, .leaving = leaves}, locks);
     table_close(target, NoLock);
-    return rows;
+    return result;
 }
 
 void validate_outgoing(Relation partition, Relation stage, LockBudget &locks)

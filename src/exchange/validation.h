@@ -5,9 +5,15 @@
 
 namespace restock {
 
-// Raises an error for the first row of the stage that the partition would refuse; returns the
-// number of rows. Conflicts among them are left to the index builds. `leaves` are the partition's.
-uint64 validate_incoming(Oid partition, Oid stage, std::span<const Oid> leaves, LockBudget &locks);
+struct Validated {
+    uint64 rows;
+    TransactionId newest_writer;
+};
+
+// Raises an error for the first row of the stage that the partition would refuse. Conflicts among
+// the rows are left to the index builds. `leaves` are those of both tables.
+Validated validate_incoming(Oid partition, Oid stage, std::span<const Oid> leaves,
+                            LockBudget &locks);
 
 // The same for a leaf's old rows, under those of its stage's valid constraints that it does not
 // share.

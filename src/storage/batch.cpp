@@ -7,22 +7,14 @@ extern "C" {
 namespace restock {
 namespace {
 
-const char *data_of(const TupleBatch::Tuple &tuple)
-{
-    return reinterpret_cast<const char *>(tuple.header) + tuple.header->t_hoff;
-}
-
 template <typename Stored>
-void gather(std::span<const TupleBatch::Tuple> tuples, uint32 offset, Datum *values)
+void gather(std::span<const char *const> rows, uint32 offset, Datum *values)
 {
-    // Regular tuples of one row type all have the same header size.
-    const size_t start = MAXALIGN(SizeofHeapTupleHeader) + offset;
-    for (const TupleBatch::Tuple &tuple : tuples) {
-        const char *value = reinterpret_cast<const char *>(tuple.header) + start;
+    for (const char *data : rows) {
         if constexpr (std::is_pointer_v<Stored>)
-            *values++ = PointerGetDatum(value);
+            *values++ = PointerGetDatum(data + offset);
         else
-            *values++ = static_cast<Datum>(*reinterpret_cast<const Stored *>(value));
+            *values++ = static_cast<Datum>(*reinterpret_cast<const Stored *>(data + offset));
     }
 }
 
@@ -44,10 +36,7 @@ Rows without_nulls(std::span<const Column *const> columns, Rows rows, Selection 
     for (const Column *column : columns) {
         if (!column->has_nulls)
             continue;
-        // From the second column on, this filters the scratch in place.
-        scratch.clear();
-        for (const int row : rows)
-            scratch.add_if(!column->nulls[row], row);
+        scratch.assign(rows, [&](int row) { return !column->nulls[row]; });
         rows = scratch.rows();
     }
     return rows;
@@ -69,7 +58,7 @@ TupleBatch::TupleBatch(TupleDesc row_type)
 void TupleBatch::clear()
 {
     size_ = 0;
-    irregular_ = false;
+    classified_ = false;
     next_walked_ = -1;
     generation_++;
 }
@@ -94,19 +83,69 @@ size_t TupleBatch::expanded_size(const Tuple &tuple) const
     return size;
 }
 
+void TupleBatch::classify()
+{
+    if (std::exchange(classified_, true))
+        return;
+    irregular_.clear();
+    const int columns = row_type_->natts;
+    const char *regular = nullptr;
+    for (int row = 0, size = size_; row < size; row++) {
+        const HeapTupleHeaderData *header = tuples_[row].header;
+        const char *data = reinterpret_cast<const char *>(header) + header->t_hoff;
+        if ((header->t_infomask & HEAP_HASNULL) != 0 || HeapTupleHeaderGetNatts(header) != columns)
+            irregular_.add(row);
+        else
+            regular = data;
+        data_[row] = data;
+    }
+
+    const Rows exceptions = irregular_.rows();
+    few_irregular_ = exceptions.size() <= static_cast<size_t>(size_) / 16;
+    if (!few_irregular_)
+        return;
+    exception_values_.resize(exceptions.size() * columns);
+    exception_nulls_.resize(exceptions.size() * columns);
+    for (size_t i = 0; i < exceptions.size(); i++) {
+        deform_row(exceptions[i], exception_values_.data() + i * columns,
+                   exception_nulls_.data() + i * columns);
+        data_[exceptions[i]] = regular;
+    }
+}
+
+void TupleBatch::patch_exceptions(int index)
+{
+    Column &column = *columns_[index];
+    size_t at = index;
+    for (const int row : irregular_.rows()) {
+        column.values[row] = exception_values_[at];
+        column.nulls[row] = exception_nulls_[at];
+        column.has_nulls |= exception_nulls_[at];
+        at += row_type_->natts;
+    }
+}
+
 void TupleBatch::deform(int index)
 {
-    const int fixed = irregular_ ? 0 : static_cast<int>(fixed_offsets_.size()) - 1;
+    classify();
+    const int fixed = few_irregular_ ? static_cast<int>(fixed_offsets_.size()) - 1 : 0;
     if (index < fixed) {
         gather_fixed(index);
+        patch_exceptions(index);
         return;
     }
     if (next_walked_ < 0) {
         next_walked_ = fixed;
         std::fill_n(offsets_.begin(), size_, fixed_offsets_[fixed]);
     }
-    while (next_walked_ <= index)
-        walk_column(next_walked_++);
+    for (; next_walked_ <= index; next_walked_++) {
+        if (few_irregular_) {
+            walk_column<false>(next_walked_);
+            patch_exceptions(next_walked_);
+        } else {
+            walk_column<true>(next_walked_);
+        }
+    }
 }
 
 Column &TupleBatch::begin_column(int index)
@@ -125,30 +164,31 @@ void TupleBatch::gather_fixed(int index)
     const FormData_pg_attribute &attribute = *TupleDescAttr(row_type_, index);
     Datum *values = begin_column(index).values.data();
     const uint32 offset = fixed_offsets_[index];
+    const std::span rows(data_.data(), size_);
     if (!attribute.attbyval)
-        gather<const char *>(from(0), offset, values);
+        gather<const char *>(rows, offset, values);
     else if (attribute.attlen == sizeof(int32))
-        gather<int32>(from(0), offset, values);
+        gather<int32>(rows, offset, values);
     else if (attribute.attlen == sizeof(int64))
-        gather<int64>(from(0), offset, values);
+        gather<int64>(rows, offset, values);
     else if (attribute.attlen == sizeof(int16))
-        gather<int16>(from(0), offset, values);
+        gather<int16>(rows, offset, values);
     else
-        gather<char>(from(0), offset, values);
+        gather<char>(rows, offset, values);
 }
 
+template <bool Irregular>
 void TupleBatch::walk_column(int index)
 {
     const FormData_pg_attribute &attribute = *TupleDescAttr(row_type_, index);
     const int length = attribute.attlen;
     const bool by_value = attribute.attbyval;
     const uint32 padding = att_align_nominal(1, attribute.attalign) - 1;
-    const bool irregular = irregular_;
     Column &column = begin_column(index);
 
     for (int row = 0, size = size_; row < size; row++) {
-        const HeapTupleHeaderData *header = tuples_[row].header;
-        if (irregular) {
+        if constexpr (Irregular) {
+            const HeapTupleHeaderData *header = tuples_[row].header;
             if (index >= HeapTupleHeaderGetNatts(header)) {
                 column.values[row] = getmissingattr(row_type_, index + 1, &column.nulls[row]);
                 column.has_nulls |= column.nulls[row];
@@ -160,7 +200,7 @@ void TupleBatch::walk_column(int index)
                 continue;
             }
         }
-        const char *data = data_of(tuples_[row]);
+        const char *data = data_[row];
         uint32 offset = offsets_[row];
         // A varlena with a one-byte header is not aligned, and padding is zero.
         if (length != -1 || !VARATT_NOT_PAD_BYTE(data + offset))

@@ -22,11 +22,19 @@ class Selection {
 public:
     void clear() { size_ = 0; }
     void add(int row) { rows_[size_++] = static_cast<RowNumber>(row); }
-    void add_if(bool wanted, int row)
+
+    // The rows may be this selection's own.
+    template <typename Wanted>
+    void assign(Rows rows, Wanted &&wanted)
     {
-        rows_[size_] = static_cast<RowNumber>(row);
-        size_ += static_cast<size_t>(wanted);
+        size_t size = 0;
+        for (const RowNumber row : rows) {
+            rows_[size] = row;
+            size += static_cast<size_t>(wanted(row));
+        }
+        size_ = size;
     }
+
     bool empty() const { return size_ == 0; }
     Rows rows() const { return {rows_.data(), size_}; }
 
@@ -57,15 +65,13 @@ public:
     explicit TupleBatch(TupleDesc row_type);
 
     void clear();
-    void add(const Tuple &tuple)
-    {
-        tuples_[size_++] = tuple;
-        irregular_ |= (tuple.header->t_infomask & HEAP_HASNULL) != 0 ||
-                      HeapTupleHeaderGetNatts(tuple.header) != row_type_->natts;
-    }
+    void add(const Tuple &tuple) { tuples_[size_++] = tuple; }
+
+    // For a tight loop: fill some of the space after the last tuple, then grow().
+    Tuple *end() { return tuples_.data() + size_; }
+    void grow(int count) { size_ += count; }
 
     int size() const { return size_; }
-    bool is_regular() const { return !irregular_; }
     TupleDesc row_type() const { return row_type_; }
     const Tuple &operator[](int row) const { return tuples_[row]; }
     std::span<Tuple> from(int row) { return {tuples_.data() + row, tuples_.data() + size_}; }
@@ -78,22 +84,40 @@ public:
         return *columns_[index];
     }
 
+    // False if no value in any column is NULL.
+    bool may_have_nulls()
+    {
+        classify();
+        return !irregular_.empty();
+    }
+
     // With the values that it has in TOAST.
     size_t expanded_size(const Tuple &tuple) const;
 
     void deform_row(int row, Datum *values, bool *nulls) const;
 
 private:
+    void classify();
     void deform(int index);
     Column &begin_column(int index);
     void gather_fixed(int index);
+    template <bool Irregular>
     void walk_column(int index);
+    void patch_exceptions(int index);
 
     TupleDesc row_type_;
     MemoryContext context_ = CurrentMemoryContext;
     std::array<Tuple, batch_capacity> tuples_;
     int size_ = 0;
-    bool irregular_ = false; // some tuple has a NULL, or predates a column
+
+    // A tuple is irregular if it has a NULL or predates a column. If few are, they are deformed on
+    // their own, and a regular tuple stands in for each while columns are gathered.
+    bool classified_ = false;
+    Selection irregular_;
+    bool few_irregular_ = true;
+    std::array<const char *, batch_capacity> data_;
+    Vector<Datum> exception_values_;
+    Vector<bool> exception_nulls_;
 
     // Where the leading fixed-width columns start in a regular tuple, and where they end.
     Vector<uint32> fixed_offsets_;

@@ -55,18 +55,13 @@ void move_toasted_values(HeapTupleHeader header, uint32 length, Relation to)
 
 } // namespace
 
-bool settle_in_place(Relation heap)
+TransactionId find_newest_writer(Relation heap)
 {
     Snapshot snapshot = register_latest_snapshot();
-    const TransactionId horizon = GetOldestNonRemovableTransactionId(heap);
     HeapScan scan(heap, snapshot);
     auto *batch = make<TupleBatch>(RelationGetDescr(heap));
-    const auto settled = [&] {
-        return !TransactionIdIsValid(scan.newest_writer()) ||
-               TransactionIdPrecedes(scan.newest_writer(), horizon);
-    };
     Buffer map = InvalidBuffer;
-    for (BlockNumber block = 0; block < scan.blocks() && settled(); block++) {
+    for (BlockNumber block = 0; block < scan.blocks(); block++) {
         if (VM_ALL_VISIBLE(heap, block, &map))
             continue;
         scan.clear(*batch);
@@ -76,10 +71,17 @@ bool settle_in_place(Relation heap)
         ReleaseBuffer(map);
     scan.close();
     UnregisterSnapshot(snapshot);
+    return scan.newest_writer();
+}
 
-    if (settled() && TransactionIdIsValid(scan.newest_writer()))
-        cancel_older_standby_snapshots(heap, scan.newest_writer());
-    return settled();
+bool settle_in_place(Relation heap, TransactionId newest_writer)
+{
+    if (!TransactionIdIsValid(newest_writer))
+        return true;
+    if (!TransactionIdPrecedes(newest_writer, GetOldestNonRemovableTransactionId(heap)))
+        return false;
+    cancel_older_standby_snapshots(heap, newest_writer);
+    return true;
 }
 
 void copy_frozen(Relation from, Relation to, bool keep_indexes_valid)
@@ -88,6 +90,7 @@ void copy_frozen(Relation from, Relation to, bool keep_indexes_valid)
     Snapshot snapshot = register_latest_snapshot();
     HeapScan scan(from, snapshot, HeapScan::Offsets::as_indexed);
     auto *batch = make<TupleBatch>(RelationGetDescr(from));
+    scan.spare_the_cache();
     HeapWriter writer(to);
     MemoryContext scratch = new_context("restock copy");
     for (BlockNumber block = 0; block < scan.blocks(); block++) {

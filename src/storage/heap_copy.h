@@ -9,9 +9,13 @@
 namespace restock {
 
 // The caller's lock must stop the heap's writers, here and below.
+
+// HeapScan::newest_writer() of the whole heap. Reads no all-visible page.
+TransactionId find_newest_writer(Relation heap);
+
 // Whether every snapshot, now and later, sees the heap's current rows and no others. If so, this
-// also makes a standby cancel the snapshots for which that is not true. Reads no all-visible page.
-bool settle_in_place(Relation heap);
+// also makes a standby cancel the snapshots for which that is not true.
+bool settle_in_place(Relation heap, TransactionId newest_writer);
 
 // Fills an empty heap of the same layout with the current rows, frozen, each at the TID that the
 // original's indexes have for it. A copy without a TOAST table keeps using the original's.

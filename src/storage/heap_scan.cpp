@@ -42,10 +42,17 @@ HeapScan::HeapScan(Relation heap, Snapshot snapshot, Offsets offsets)
     : heap_(heap), snapshot_(snapshot), offsets_(offsets), blocks_(RelationGetNumberOfBlocks(heap)),
       serializable_(CheckForSerializableConflictOutNeeded(heap, snapshot))
 {
-    if (!RelationUsesLocalBuffers(heap) && blocks_ > static_cast<BlockNumber>(NBuffers / 4))
-        strategy_ = GetAccessStrategy(BAS_BULKREAD);
+    if (blocks_ > static_cast<BlockNumber>(NBuffers / 4))
+        spare_the_cache();
     PredicateLockRelation(heap, snapshot);
     pgstat_count_heap_scan(heap);
+}
+
+void HeapScan::spare_the_cache()
+{
+    constexpr BlockNumber few_blocks = 64;
+    if (strategy_ == nullptr && blocks_ > few_blocks && !RelationUsesLocalBuffers(heap_))
+        strategy_ = GetAccessStrategy(BAS_BULKREAD);
 }
 
 bool HeapScan::next(TupleBatch &batch)
@@ -70,13 +77,6 @@ void HeapScan::clear(TupleBatch &batch)
     batch.clear();
 }
 
-void HeapScan::note_writer(TransactionId xid)
-{
-    if (TransactionIdIsNormal(xid) &&
-        (!TransactionIdIsValid(newest_writer_) || TransactionIdFollows(xid, newest_writer_)))
-        newest_writer_ = xid;
-}
-
 // Kept out of line: the loop in add_page() seldom needs it.
 pg_noinline bool HeapScan::is_visible(HeapTupleData &tuple, Buffer buffer)
 {
@@ -84,10 +84,10 @@ pg_noinline bool HeapScan::is_visible(HeapTupleData &tuple, Buffer buffer)
     const bool visible = HeapTupleSatisfiesVisibility(&tuple, snapshot_, buffer);
     if (serializable_)
         HeapCheckForSerializableConflictOut(visible, heap_, &tuple, buffer, snapshot_);
-    note_writer(HeapTupleHeaderGetXmin(header));
+    newest_writer_ = newer_of(newest_writer_, HeapTupleHeaderGetXmin(header));
     if ((header->t_infomask & HEAP_XMAX_INVALID) == 0 &&
         !HEAP_XMAX_IS_LOCKED_ONLY(header->t_infomask))
-        note_writer(HeapTupleHeaderGetUpdateXid(header));
+        newest_writer_ = newer_of(newest_writer_, HeapTupleHeaderGetUpdateXid(header));
     return visible;
 }
 
@@ -102,6 +102,11 @@ Page HeapScan::add_page(BlockNumber block, TupleBatch &batch)
     const bool all_visible = PageIsAllVisible(page) && !snapshot_->takenDuringRecovery;
     const int first = batch.size();
 
+    // Tuples lie back to front, which the processor is slow to foresee.
+    for (size_t at = BLCKSZ; at > reinterpret_cast<PageHeader>(page)->pd_upper; at -= 64)
+        __builtin_prefetch(page + at - 64);
+
+    TupleBatch::Tuple *next = batch.end();
     const OffsetNumber last = PageGetMaxOffsetNumber(page);
     for (OffsetNumber offset = FirstOffsetNumber; offset <= last; offset++) {
         const ItemIdData item = *PageGetItemId(page, offset);
@@ -125,8 +130,9 @@ Page HeapScan::add_page(BlockNumber block, TupleBatch &batch)
                     visible_inserter_ = inserter;
             }
         }
-        batch.add({header, ItemIdGetLength(&item), block, offset});
+        *next++ = {header, ItemIdGetLength(&item), block, offset};
     }
+    batch.grow(static_cast<int>(next - batch.end()));
     if (offsets_ == Offsets::as_indexed)
         use_root_offsets(page, batch.from(first));
     LockBuffer(buffer, BUFFER_LOCK_UNLOCK);

@@ -20,12 +20,23 @@ inline ItemPointerData tid_at(uint64 place)
     return tid;
 }
 
+// Either may be invalid.
+inline TransactionId newer_of(TransactionId a, TransactionId b)
+{
+    return TransactionIdIsNormal(b) && (!TransactionIdIsValid(a) || TransactionIdFollows(b, a)) ? b
+                                                                                                : a;
+}
+
 class HeapScan {
 public:
     // An index points at the root of a tuple's HOT chain, not always at the tuple.
     enum class Offsets { own, as_indexed };
 
     HeapScan(Relation heap, Snapshot snapshot, Offsets offsets = Offsets::own);
+
+    // For pages that nobody will want again soon: reads them through a small ring of buffers, as
+    // the server does only for tables that are large beside the cache.
+    void spare_the_cache();
 
     BlockNumber blocks() const { return blocks_; }
     BlockNumber blocks_read() const { return next_block_; }
@@ -46,7 +57,6 @@ public:
 
 private:
     bool is_visible(HeapTupleData &tuple, Buffer buffer);
-    void note_writer(TransactionId xid);
     void unpin();
 
     Relation heap_;

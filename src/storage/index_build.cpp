@@ -94,6 +94,7 @@ private:
     void scan(Wanted wanted, Step step)
     {
         HeapScan heap(heap_, snapshot_, HeapScan::Offsets::as_indexed);
+        heap.spare_the_cache();
         auto *batch = make<TupleBatch>(RelationGetDescr(heap_));
         progress::phase(progress::Phase::indexing);
         while (std::any_of(builds_.begin(), builds_.end(), wanted) && heap.next(*batch)) {
