@@ -1,6 +1,7 @@
 #include "check/checker.h"
 
 #include "pg/catalog.h"
+#include "pg/injection.h"
 #include "pg/progress.h"
 #include "pg/roles.h"
 
@@ -305,6 +306,7 @@ uint64 Checker::run(RowHandler &handler)
             deliver_deferred();
         });
     }
+    injection_point("checked");
     close();
     return checked_;
 }

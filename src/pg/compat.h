@@ -76,11 +76,16 @@ inline bool may_execute(Oid function, Oid role)
     return pg_proc_aclcheck(function, role, ACL_EXECUTE) == ACLCHECK_OK;
 }
 
-// 0 for a prepared transaction, or one that has just ended.
+// nullptr for a prepared transaction, or one that has just ended.
+inline const PGPROC *process_of(VirtualTransactionId transaction)
+{
+    return BackendIdGetProc(transaction.backendId);
+}
+
 inline int pid_of(VirtualTransactionId transaction)
 {
-    const PGPROC *proc = BackendIdGetProc(transaction.backendId);
-    return proc != nullptr ? proc->pid : 0;
+    const PGPROC *process = process_of(transaction);
+    return process != nullptr ? process->pid : 0;
 }
 
 // The server's copyObject() needs typeof, which C++ lacks.

@@ -1,6 +1,7 @@
 #include "pg/locks.h"
 
 #include "pg/catalog.h"
+#include "pg/lock_queue.h"
 #include "pg/subtransaction.h"
 
 #include "core/hash.h"
@@ -8,32 +9,14 @@
 extern "C" {
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_namespace.h"
-#include "storage/latch.h"
 #include "utils/inval.h"
-#include "utils/wait_event.h"
 }
 
 namespace restock {
 
 int lock_wait_setting = 60 * 1000;
 
-namespace {
-
-constexpr int64 usecs_per_ms = 1000;
-
-// A new reader waits for at most one queued attempt.
-constexpr int64 longest_queued_attempt = 60 * usecs_per_ms;
-constexpr int64 polling_period = 120 * usecs_per_ms;
-constexpr long poll_interval_ms = 2;
-
-LOCKTAG relation_tag(Oid relid)
-{
-    LOCKTAG tag;
-    SET_LOCKTAG_RELATION(tag, MyDatabaseId, relid);
-    return tag;
-}
-
-[[noreturn]] void give_up(const LOCKTAG &tag, LOCKMODE mode, const char *name)
+void give_up(const LOCKTAG &tag, LOCKMODE mode, const char *name)
 {
     int count = 0;
     const VirtualTransactionId *holders = GetLockConflicts(&tag, mode, &count);
@@ -50,55 +33,6 @@ LOCKTAG relation_tag(Oid relid)
             errdetail("The call needs %s.", GetLockmodeName(DEFAULT_LOCKMETHOD, mode)),
             errhint("Try again when that transaction has ended, or raise lock_wait."));
 }
-
-// Queues for a lock, and raises 55P03 at the deadline. Runs in a subtransaction.
-template <typename Acquire>
-void queue_until(TimestampTz deadline, Acquire &&acquire)
-{
-    const int nest_level = NewGUCNestLevel();
-    set_lock_timeout(deadline - GetCurrentTimestamp());
-    acquire();
-    // The timer may have fired just as the lock was granted.
-    CHECK_FOR_INTERRUPTS();
-    AtEOXact_GUC(true, nest_level);
-}
-
-// Only looks. A standby keeps a lock that we take and release until our (sub)transaction ends.
-Oid first_in_use(std::span<const Oid> relations)
-{
-    for (const Oid relid : relations) {
-        const LOCKTAG tag = relation_tag(relid);
-        int holders = 0;
-        if (!LockHeldByMe(&tag, AccessExclusiveLock))
-            pfree(GetLockConflicts(&tag, AccessExclusiveLock, &holders));
-        if (holders > 0)
-            return relid;
-    }
-    return InvalidOid;
-}
-
-// The busy one comes first, so that its wait keeps no reader from the others.
-bool queue_for_all(Oid busy, std::span<const Oid> relations, TimestampTz deadline)
-{
-    const auto take = [&](Oid relid) {
-        if (OidIsValid(relid) && !ConditionalLockRelationOid(relid, AccessExclusiveLock))
-            queue_until(deadline, [&] { LockRelationOid(relid, AccessExclusiveLock); });
-    };
-    ErrorData *error = try_in_subtransaction([&] {
-        take(busy);
-        std::for_each(relations.begin(), relations.end(), take);
-    });
-    if (error == nullptr)
-        return true;
-    // The rollback let go of everything, which also undoes a deadlock.
-    if (error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE &&
-        error->sqlerrcode != ERRCODE_T_R_DEADLOCK_DETECTED)
-        ReThrowError(error);
-    FreeErrorData(error);
-    return false;
-}
-
-} // namespace
 
 void set_lock_timeout(int64 microseconds)
 {
@@ -219,31 +153,6 @@ void LockBudget::take_turn(const RangeVar *name)
     SET_LOCKTAG_OBJECT(tag, MyDatabaseId, NamespaceRelationId, RangeVarGetCreationNamespace(name),
                        static_cast<uint16>(core::hash_bytes(name->relname) | 1));
     take_turn(tag, name->relname);
-}
-
-void LockBudget::lock_exclusively(std::span<const Oid> relations)
-{
-    const TimestampTz deadline = GetCurrentTimestamp() + remaining_;
-    // A reader stuck behind us gets through before its deadlock check runs.
-    const int64 attempt = std::min(longest_queued_attempt, DeadlockTimeout * usecs_per_ms / 2);
-    TimestampTz next_attempt = 0;
-
-    for (;;) {
-        const Oid busy = first_in_use(relations);
-        const TimestampTz now = GetCurrentTimestamp();
-        if (OidIsValid(busy) && now >= deadline)
-            give_up(relation_tag(busy), AccessExclusiveLock, get_rel_name(busy));
-        if (!OidIsValid(busy) || now >= next_attempt) {
-            if (queue_for_all(busy, relations, std::min(deadline, now + attempt)))
-                break;
-            next_attempt = GetCurrentTimestamp() + polling_period;
-        }
-        WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, poll_interval_ms,
-                  PG_WAIT_EXTENSION);
-        ResetLatch(MyLatch);
-        CHECK_FOR_INTERRUPTS();
-    }
-    remaining_ = std::max<int64>(0, deadline - GetCurrentTimestamp());
 }
 
 } // namespace restock

@@ -50,8 +50,8 @@ public:
     // The same, on the name of a table that does not exist yet.
     void take_turn(const RangeVar *name);
 
-    // Takes ACCESS EXCLUSIVE on all the relations, or waits holding none. A queued request stalls
-    // every new reader, and polling starves behind overlapping ones, so this does each in turn.
+    // Takes ACCESS EXCLUSIVE on all the relations, or waits holding none, and lets readers through
+    // meanwhile. Raises 40P01 itself rather than let one of them be a deadlock's victim.
     void lock_exclusively(std::span<const Oid> relations);
 
 private:

@@ -1,6 +1,7 @@
 #include "storage/index_build.h"
 
 #include "pg/indexes.h"
+#include "pg/injection.h"
 #include "pg/progress.h"
 #include "pg/roles.h"
 #include "storage/btree_writer.h"
@@ -202,6 +203,7 @@ void build_indexes(Relation heap, std::span<const IndexJob> jobs, HeapState stat
         }
         btrees.run();
     });
+    injection_point("indexing");
     for (const IndexJob &job : for_server) {
         progress::phase(progress::Phase::indexing);
         build_with_server(heap, job);

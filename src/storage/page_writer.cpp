@@ -1,5 +1,7 @@
 #include "storage/page_writer.h"
 
+#include "pg/injection.h"
+
 extern "C" {
 #include "access/amapi.h"
 #include "access/gist.h"
@@ -65,6 +67,7 @@ void PageWriter::flush()
     log({blocks.data(), buffered_}, pages.data());
     for (BlockNumber i = 0; i < buffered_; i++)
         smgrextend(RelationGetSmgr(rel_), fork_, blocks[i], pages[i], true);
+    injection_point("writing_pages");
     written_ += std::exchange(buffered_, 0);
 }
 

@@ -1,6 +1,7 @@
 #include "storage/swap.h"
 
 #include "pg/catalog.h"
+#include "pg/injection.h"
 #include "pg/progress.h"
 #include "storage/statistics.h"
 #include "storage/transient.h"
@@ -247,9 +248,13 @@ void SwapPlan::apply(LockBudget &locks)
 
     progress::phase(progress::Phase::waiting_for_locks);
     locks.lock_exclusively(locks_);
-    for (const Step &step : steps_)
-        if (step.kind != Kind::statistics)
-            run(step);
+    for (const Step &step : steps_) {
+        if (step.kind == Kind::statistics)
+            continue;
+        run(step);
+        injection_point("swapping");
+    }
+    injection_point("swapped");
     for (const Oid transient : drops_)
         drop_transient(transient);
     for (const Count &count : counts_) {

@@ -9,6 +9,7 @@
 #include <fstream>
 #include <iostream>
 #include <sstream>
+#include <thread>
 
 namespace restock::test {
 namespace {
@@ -101,6 +102,20 @@ std::string Cluster::conninfo(const std::string &database) const
 Connection Cluster::connect(const std::string &database) const
 {
     return Connection(conninfo(database));
+}
+
+Connection Cluster::reconnect(const std::string &database) const
+{
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(5);
+    for (;;) {
+        try {
+            return connect(database);
+        } catch (const SqlError &) {
+            if (std::chrono::steady_clock::now() > deadline)
+                throw;
+        }
+        std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    }
 }
 
 std::string Cluster::log() const

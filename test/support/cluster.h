@@ -35,6 +35,8 @@ public:
 
     std::string conninfo(const std::string &database = "postgres") const;
     Connection connect(const std::string &database = "postgres") const;
+    // The same, once the server has recovered from a backend's crash.
+    Connection reconnect(const std::string &database = "postgres") const;
     std::string log() const;
 
     void stop() const;
