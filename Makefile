@@ -27,7 +27,7 @@ else
 EXTENSION_VERSION = 0.1
 
 # Lower layers first: the install script is their SQL files, joined in this order.
-LAYERS = core pg storage check exchange window mview join publish
+LAYERS = core pg storage check exchange mview window join publish
 
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)

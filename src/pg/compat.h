@@ -6,7 +6,9 @@
 #endif
 
 extern "C" {
+#include "catalog/catalog.h"
 #include "catalog/storage.h"
+#include "commands/defrem.h"
 #include "storage/proc.h"
 #include "storage/sinvaladt.h"
 #include "storage/sync.h"
@@ -44,6 +46,27 @@ inline void waive_rights(RangeTblEntry *table, Oid check_row_security_as)
 inline Oid file_number(const FormData_pg_class *relation)
 {
     return relation->relfilenode;
+}
+
+inline Oid file_number(const FileLocator &file)
+{
+    return file.relNode;
+}
+
+// An empty file that an abort removes.
+inline FileLocator create_file_for(Relation rel, Oid tablespace)
+{
+    const char persistence = rel->rd_rel->relpersistence;
+    const FileLocator file{tablespace, MyDatabaseId,
+                           GetNewRelFileNode(tablespace, nullptr, persistence)};
+    RelationCreateStorage(file, persistence, true);
+    return file;
+}
+
+// Without a check of rights or a notice, as ATTACH PARTITION does it.
+inline void define_index(Oid table, IndexStmt *index)
+{
+    DefineIndex(table, index, InvalidOid, InvalidOid, InvalidOid, false, false, false, false, true);
 }
 
 inline FileLocator &file_of(Relation rel)

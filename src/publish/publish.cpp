@@ -7,6 +7,7 @@
 #include "pg/roles.h"
 #include "pg/subtransaction.h"
 #include "publish/destinations.h"
+#include "window/for_publish.h"
 
 namespace restock {
 namespace {
@@ -79,6 +80,7 @@ void run(Publish &call)
     LockBudget &locks = call.locks;
     const bool dry_run = call.options.dry_run;
     require_privilege(call.target, ACL_INSERT);
+    extend_window_for(call.target, call.source, locks);
     // Either lock holds off new constraints and triggers before we read them.
     locks.lock_ancestors(call.target);
     if (get_rel_relkind(call.target) == RELKIND_RELATION)

@@ -1,9 +1,9 @@
 #include "window/new_partition.h"
 
+#include "mview/registry.h"
 #include "pg/catalog.h"
 #include "pg/names.h"
 #include "pg/sql.h"
-#include "pg/subtransaction.h"
 
 extern "C" {
 #include "access/reloptions.h"
@@ -15,6 +15,7 @@ extern "C" {
 #include "commands/defrem.h"
 #include "commands/tablecmds.h"
 #include "commands/tablespace.h"
+#include "parser/parse_utilcmd.h"
 #include "utils/partcache.h"
 }
 
@@ -128,6 +129,13 @@ void copy_row_security(Oid model, Oid table)
         run_sql(TextDatumGetCString(policies.value(i, 0).value_or(0)));
 }
 
+void give_to(Oid owner, Oid table)
+{
+    if (owner_of(table) != owner)
+        run_sql(psprintf("ALTER TABLE %s OWNER TO %s", qualified_name(table),
+                         quote_identifier(GetUserNameFromId(owner, false))));
+}
+
 // The caller may own the parent and not the model, so ownership is given away last.
 void copy_ownership(Oid model, Oid table, Oid parent)
 {
@@ -136,9 +144,7 @@ void copy_ownership(Oid model, Oid table, Oid parent)
         run_sql(psprintf("ALTER TABLE %s REPLICA IDENTITY FULL", qualified_name(table)));
     if (OidIsValid(model))
         copy_row_security(model, table);
-    if (like->relowner != GetUserId())
-        run_sql(psprintf("ALTER TABLE %s OWNER TO %s", qualified_name(table),
-                         quote_identifier(GetUserNameFromId(like->relowner, false))));
+    give_to(like->relowner, table);
     if (OidIsValid(model))
         copy_grants(model, table, like->relowner);
 }
@@ -159,7 +165,7 @@ char *name_like(Oid model_child, Oid model, Oid table)
     for (int attempt = 1;; attempt++) {
         char *name = makeObjectName(get_rel_name(table), suffix,
                                     attempt > 1 ? psprintf("%d", attempt) : nullptr);
-        if (!OidIsValid(get_relname_relid(name, get_rel_namespace(table))))
+        if (!is_name_taken(get_rel_namespace(table), name))
             return name;
     }
 }
@@ -180,10 +186,7 @@ bool is_divided_by_key_of(Oid model, Oid parent)
     return same;
 }
 
-struct Copy {
-    Oid model;
-    Oid table;
-};
+using Copy = NewPartition::Copy;
 
 void create_subpartitions(Oid model, Oid table, Oid root, Vector<Copy> &copies)
 {
@@ -213,34 +216,15 @@ void create_subpartitions(Oid model, Oid table, Oid root, Vector<Copy> &copies)
     }
 }
 
-void attach(Oid parent, Oid table, const char *bound, LockBudget &locks)
-{
-    // ATTACH would queue for these without a limit.
-    for (const Oid related : tables_related_by_keys(parent, true, true))
-        locks.lock(related, ShareRowExclusiveLock);
-    const Oid default_partition = get_default_partition_oid(parent);
-    if (OidIsValid(default_partition))
-        locks.lock_exclusively(locks.lock_tree(default_partition, AccessShareLock));
-
-    ErrorData *error = try_in_subtransaction([&] {
-        run_sql(psprintf("ALTER TABLE %s ATTACH PARTITION %s %s", qualified_name(parent),
-                         qualified_name(table), bound));
-    });
-    if (error != nullptr && error->sqlerrcode == ERRCODE_CHECK_VIOLATION &&
-        OidIsValid(default_partition))
-        ereport(
-            ERROR, errcode(ERRCODE_CHECK_VIOLATION),
-            errmsg("default partition \"%s\" holds rows that belong in the new partition",
-                   get_rel_name(default_partition)),
-            errdetail("The new partition would be %s.", bound),
-            errhint("Move those rows to another table, add the partition, and insert them again."));
-    if (error != nullptr)
-        ReThrowError(error);
-}
-
 } // namespace
 
-Vector<Oid> tables_related_by_keys(Oid table, bool referenced, bool referencing)
+bool is_name_taken(Oid schema, const char *name)
+{
+    return OidIsValid(get_relname_relid(name, schema)) ||
+           SearchSysCacheExists2(TYPENAMENSP, CStringGetDatum(name), ObjectIdGetDatum(schema));
+}
+
+Vector<Oid> tables_related_by_keys(Oid table, bool referenced, bool referencing, bool only_own)
 {
     Vector<Oid> related;
     const auto add = [&](Oid other) {
@@ -251,8 +235,10 @@ Vector<Oid> tables_related_by_keys(Oid table, bool referenced, bool referencing)
     if (referenced)
         scan_catalog(ConstraintRelationId, ConstraintRelidTypidNameIndexId,
                      Anum_pg_constraint_conrelid, table, [&](HeapTuple row, TupleDesc) {
-                         if (form_of<Form_pg_constraint>(row)->contype == CONSTRAINT_FOREIGN)
-                             add(form_of<Form_pg_constraint>(row)->confrelid);
+                         const auto *key = form_of<Form_pg_constraint>(row);
+                         if (key->contype == CONSTRAINT_FOREIGN &&
+                             !(only_own && OidIsValid(key->conparentid)))
+                             add(key->confrelid);
                      });
     if (referencing)
         scan_catalog(
@@ -261,8 +247,17 @@ Vector<Oid> tables_related_by_keys(Oid table, bool referenced, bool referencing)
     return related;
 }
 
-Oid create_partition(Oid parent, const RangeVar *name, const char *bound, Oid model,
-                     LockBudget &locks)
+// A foreign table has no row security, so under that it gets none of the grants.
+void copy_rights_to_foreign_table(Oid model, Oid table)
+{
+    const auto *like = form_of<Form_pg_class>(class_row(model));
+    give_to(like->relowner, table);
+    if (!like->relrowsecurity)
+        copy_grants(model, table, like->relowner);
+}
+
+NewPartition::NewPartition(Oid parent, const RangeVar *name, Oid model, LockBudget &locks)
+    : parent_(parent)
 {
     if (OidIsValid(model))
         locks.lock_tree(model, AccessShareLock);
@@ -276,16 +271,43 @@ Oid create_partition(Oid parent, const RangeVar *name, const char *bound, Oid mo
                  "GENERATED INCLUDING STORAGE INCLUDING COMPRESSION)%s",
                  OidIsValid(model) ? persistence_like(model) : "", qualified_name(name),
                  qualified_name(parent), clauses));
-    const Oid table = RangeVarGetRelid(name, NoLock, false);
-    Vector<Copy> copies;
-    copies.push_back({model, table});
+    copies_.push_back({model, RangeVarGetRelid(name, NoLock, false)});
     if (OidIsValid(model))
-        create_subpartitions(model, table, parent, copies);
+        create_subpartitions(model, id(), parent, copies_);
+    // Index builds run a table's expressions as its owner, who must not be a mightier caller.
+    for (const Copy &copy : copies_)
+        give_to(owner_of(parent), copy.table);
+}
 
-    attach(parent, table, bound, locks);
-    for (const Copy &copy : copies)
-        copy_ownership(copy.model, copy.table, parent);
-    return table;
+void NewPartition::create_indexes() const
+{
+    Relation parent = table_open(parent_, NoLock);
+    Relation table = table_open(id(), NoLock);
+    const AttrMap *columns =
+        build_attrmap_by_name(RelationGetDescr(table), RelationGetDescr(parent));
+    table_close(table, NoLock);
+    for (const Oid relid : each_oid(RelationGetIndexList(parent))) {
+        Relation index = index_open(relid, AccessShareLock);
+        compat::define_index(id(), generateClonedIndexStmt(nullptr, index, columns, nullptr));
+        index_close(index, AccessShareLock);
+        CommandCounterIncrement();
+    }
+    table_close(parent, NoLock);
+}
+
+void NewPartition::attach(const char *bound) const
+{
+    const auto run = [&] {
+        run_sql(psprintf("ALTER TABLE %s ATTACH PARTITION %s %s", qualified_name(parent_),
+                         qualified_name(id()), bound));
+    };
+    // ATTACH evaluates the table's checks and index expressions.
+    if (owner_of(parent_) == GetUserId())
+        run();
+    else
+        run_as(owner_of(parent_), run);
+    for (const Copy &copy : copies_)
+        copy_ownership(copy.model, copy.table, parent_);
 }
 
 } // namespace restock

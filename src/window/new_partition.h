@@ -5,13 +5,40 @@
 
 namespace restock {
 
-// The new partition gets the model's owner, grants, storage options, tablespace, replica identity
-// and subpartitions; with no model, the parent's owner. It is built apart and then attached, so the
-// parent's readers and writers carry on. Call it under pinned settings.
-Oid create_partition(Oid parent, const RangeVar *name, const char *bound, Oid model,
-                     LockBudget &locks);
+// It gets the model's owner, grants, storage options, tablespace, replica identity and
+// subpartitions; with no model, the parent's owner. It is built apart and then attached, so the
+// parent's readers and writers carry on. Use it under pinned settings.
+class NewPartition {
+public:
+    struct Copy {
+        Oid model;
+        Oid table;
+    };
 
-// The tables at the other end of the table's foreign keys, in either direction.
-Vector<Oid> tables_related_by_keys(Oid table, bool referenced, bool referencing);
+    NewPartition(Oid parent, const RangeVar *name, Oid model, LockBudget &locks);
+
+    Oid id() const { return copies_[0].table; }
+
+    // For a partition that gets rows first: attach() then has no index to build.
+    void create_indexes() const;
+
+    // The caller holds SHARE ROW EXCLUSIVE on the tables related to the parent by keys, and ACCESS
+    // EXCLUSIVE on the default partition.
+    void attach(const char *bound) const;
+
+private:
+    Oid parent_;
+    Vector<Copy> copies_;
+};
+
+// By a table or by a type.
+bool is_name_taken(Oid schema, const char *name);
+
+void copy_rights_to_foreign_table(Oid model, Oid table);
+
+// The tables at the other end of the table's foreign keys, in either direction. only_own leaves out
+// the keys that it has from its parent.
+Vector<Oid> tables_related_by_keys(Oid table, bool referenced, bool referencing,
+                                   bool only_own = false);
 
 } // namespace restock

@@ -4,8 +4,10 @@
 #include "pg/names.h"
 #include "pg/roles.h"
 #include "pg/sql.h"
+#include "pg/subtransaction.h"
 #include "pg/trees.h"
 #include "window/new_partition.h"
+#include "window/retirement.h"
 
 extern "C" {
 #include "catalog/partition.h"
@@ -92,6 +94,32 @@ LastBound last_bound(Relation parent)
     return result;
 }
 
+void attach(Oid parent, const NewPartition &table, const char *bound, LockBudget &locks)
+{
+    // ATTACH would queue for these without a limit.
+    for (const Oid related : tables_related_by_keys(parent, true, true))
+        locks.lock(related, ShareRowExclusiveLock);
+    const Oid default_partition = get_default_partition_oid(parent);
+    if (OidIsValid(default_partition)) {
+        Vector<Oid> members;
+        for (const Oid member : each_oid(find_all_inheritors(default_partition, NoLock, nullptr)))
+            members.push_back(member);
+        locks.lock_exclusively(members);
+    }
+
+    ErrorData *error = try_in_subtransaction([&] { table.attach(bound); });
+    if (error != nullptr && error->sqlerrcode == ERRCODE_CHECK_VIOLATION &&
+        OidIsValid(default_partition))
+        ereport(
+            ERROR, errcode(ERRCODE_CHECK_VIOLATION),
+            errmsg("default partition \"%s\" holds rows that belong in the new partition",
+                   get_rel_name(default_partition)),
+            errdetail("The new partition would be %s.", bound),
+            errhint("Move those rows to another table, add the partition, and insert them again."));
+    if (error != nullptr)
+        ReThrowError(error);
+}
+
 } // namespace
 
 RESTOCK_FUNCTION(add_partition)
@@ -122,8 +150,9 @@ RESTOCK_FUNCTION(add_partition)
 
     Oid partition = InvalidOid;
     with_pinned_settings([&] {
-        partition = create_partition(
-            target, name, deparse_expression(as_node(bound), NIL, false, false), last.model, locks);
+        const NewPartition table(target, name, last.model, locks);
+        attach(target, table, deparse_expression(as_node(bound), NIL, false, false), locks);
+        partition = table.id();
     });
     PG_RETURN_OID(partition);
 }
@@ -143,32 +172,15 @@ RESTOCK_FUNCTION(drop_partition)
     };
     const Oid parent = parent_of();
 
-    // Everything that DROP would queue for, without a limit, in the order in which readers lock.
     const Vector<Oid> referencing = tables_related_by_keys(parent, false, true);
-    Vector<Oid> tables;
-    tables.push_back(parent);
-    if (const Oid default_partition = get_default_partition_oid(parent);
-        OidIsValid(default_partition))
-        tables.push_back(default_partition);
-    for (const Oid member : each_oid(find_all_inheritors(partition, NoLock, nullptr)))
-        tables.push_back(member);
-    for (const Oid table : referencing)
-        tables.push_back(table);
-    if (!referencing.empty())
-        for (const Oid table : tables_related_by_keys(partition, true, false))
-            tables.push_back(table);
-    LockBudget::from_setting().lock_exclusively(tables);
+    LockBudget::from_setting().lock_exclusively(
+        tables_to_lock_for_removal(parent, partition, referencing, true));
     relation_arg(fcinfo, 0);
     if (parent_of() != parent)
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("\"%s\" was moved to another table meanwhile", get_rel_name(partition)));
 
-    // DROP refuses a partition that a foreign key covers. DETACH checks that no row refers to it.
-    const char *name = qualified_name(partition);
-    if (!referencing.empty())
-        run_sql(psprintf("ALTER TABLE %s DETACH PARTITION %s", qualified_name(parent), name));
-    run_sql(psprintf("DROP %sTABLE %s",
-                     get_rel_relkind(partition) == RELKIND_FOREIGN_TABLE ? "FOREIGN " : "", name));
+    drop_attached(parent, partition, !referencing.empty());
     PG_RETURN_VOID();
 }
 

@@ -1,0 +1,87 @@
+#include "mview/rolling.h"
+
+extern "C" {
+#include "catalog/partition.h"
+#include "catalog/pg_inherits.h"
+}
+
+namespace restock {
+namespace {
+
+// An unusable view stays as it is, and does not stop the roll.
+void refresh_if_possible(RefreshBatch &batch, const Mview &mview)
+{
+    const Request request{Request::Parts::stale};
+    if (batch.would_prepare(mview, request))
+        batch.prepare(mview, request);
+}
+
+} // namespace
+
+// Directly or through each other; bases first.
+Vector<Mview> ViewsOfRoll::readers_of(Oid table) const
+{
+    Vector<Mview> owned;
+    for (const Mview &mview : all_mviews())
+        if (OidIsValid(owner_of(mview.table)) && is_owner(mview.table))
+            owned.push_back(mview);
+    Vector<Mview> readers;
+    for (const Mview &mview : in_dependency_order(owned, owned))
+        if (reads_table(mview, table) ||
+            std::any_of(readers.begin(), readers.end(),
+                        [&](const Mview &base) { return reads_table(mview, base.table); }))
+            readers.push_back(mview);
+    return readers;
+}
+
+// A view of two rolling tables catches up with the second in follow().
+void ViewsOfRoll::prepare_once(const Mview &mview)
+{
+    if (prepared_.contains(mview.table))
+        return;
+    prepared_.push_back(mview.table);
+    // follow() must not have to wait for a refresh while the table is locked.
+    if (lock_whole_mview(mview, locks_))
+        refresh_if_possible(batch_, mview);
+}
+
+void ViewsOfRoll::prepare(Oid table, std::span<const Oid> leaving, bool rows_move)
+{
+    const Vector<Mview> readers = readers_of(table);
+    if (readers.empty())
+        return;
+    tables_.push_back(table);
+    // History is the last word on the partitions that leave, so it must see all of their rows.
+    for (const Mview &mview : readers) {
+        if (!mview.keep_history)
+            continue;
+        for (const Oid partition : leaving)
+            locks_.lock_tree(partition, ShareLock);
+        prepare_once(mview);
+    }
+    for (const Oid partition : leaving)
+        batch_.pending().add_drop(partition);
+    for (const Mview &mview : readers) {
+        prepare_once(mview);
+        // What follow() may swap, so that it waits for no reader.
+        const Oid swapped = rows_move ? mview.table : get_default_partition_oid(mview.table);
+        if (OidIsValid(swapped))
+            for (const Oid member : each_oid(find_all_inheritors(swapped, NoLock, nullptr)))
+                plan_.lock_also(member);
+    }
+}
+
+void ViewsOfRoll::follow(Oid table)
+{
+    if (!tables_.contains(table))
+        return;
+    SwapPlan plan;
+    RefreshBatch batch(plan, locks_);
+    for (const Mview &mview : readers_of(table))
+        refresh_if_possible(batch, mview);
+    batch.attach_new_partitions();
+    plan.apply(locks_);
+    batch.finish();
+}
+
+} // namespace restock

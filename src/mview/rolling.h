@@ -1,0 +1,35 @@
+// Keeps the caller's views fresh while the tables that they read gain and lose partitions.
+#pragma once
+
+#include "mview/refresh.h"
+
+namespace restock {
+
+class ViewsOfRoll {
+public:
+    ViewsOfRoll(SwapPlan &plan, LockBudget &locks) : batch_(plan, locks), plan_(plan), locks_(locks)
+    {
+    }
+
+    // The slow work: computes the table's views as they will be without those partitions.
+    void prepare(Oid table, std::span<const Oid> leaving, bool rows_move);
+
+    // Just before and just after the plan is applied, while the table is as it was.
+    void attach_new_partitions() { batch_.attach_new_partitions(); }
+    void finish() { batch_.finish(); }
+
+    // Once the table has changed: gives its views their new partitions.
+    void follow(Oid table);
+
+private:
+    Vector<Mview> readers_of(Oid table) const;
+    void prepare_once(const Mview &mview);
+
+    RefreshBatch batch_;
+    SwapPlan &plan_;
+    LockBudget &locks_;
+    Vector<Oid> tables_;
+    Vector<Oid> prepared_;
+};
+
+} // namespace restock

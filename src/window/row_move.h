@@ -1,0 +1,17 @@
+// Moves waiting rows into new partitions by replacing the files of both sides with frozen ones.
+// So no trigger fires, and every snapshot finds each row once, where the new bounds say it is.
+#pragma once
+
+#include "storage/swap.h"
+#include "window/schedule.h"
+
+namespace restock {
+
+// The additions are built, and the donors' writers are stopped. Applying the plan moves the rows.
+void prepare_row_move(const Schedule &schedule, SwapPlan &plan, LockBudget &locks);
+
+// Makes a partition start later. The caller has it and its parent to itself, and has taken out the
+// rows below. Unlike DETACH and ATTACH, this scans nothing and leaves foreign keys in place.
+void raise_lower_bound(Oid parent, Oid partition, Key lower);
+
+} // namespace restock
