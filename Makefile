@@ -1,7 +1,7 @@
 # Builds and installs the extension with PGXS. Honours PG_CONFIG and DESTDIR.
-# The targets test, demo, bench, server, lint and format are described in docs/development.md.
+# The developer goals are described in docs/development.md.
 
-DEVELOPER_GOALS = test demo bench server lint format
+DEVELOPER_GOALS = test test-assert test-sanitize stress demo bench server lint format
 
 ifneq ($(filter $(DEVELOPER_GOALS),$(MAKECMDGOALS)),)
 
@@ -14,7 +14,7 @@ export CMD FILTER
 
 .PHONY: $(DEVELOPER_GOALS)
 .NOTPARALLEL:
-test demo bench server lint format:
+$(DEVELOPER_GOALS):
 	@scripts/$@
 
 # A build goal named beside them runs in a make of its own.

@@ -18,16 +18,24 @@ public:
 
     std::optional<Existing> admit(int /*leaf*/, Oid relid) override
     {
-        locks_->lock(relid, AccessShareLock);
+        locks_->lock(locked_.push_back(relid), AccessShareLock);
         return leaving_->contains(relid) ? Existing::leave : Existing::stay;
     }
 
     void reject(int /*leaf*/, const Reject &reject) override { log_->add(reject); }
 
+    // The verdict promises nothing about later, and the locks would hold up another session's swap.
+    void unlock_leaves() const
+    {
+        for (const Oid relid : locked_)
+            UnlockRelationOid(relid, AccessShareLock);
+    }
+
 private:
     RejectLog *log_;
     const Vector<Oid> *leaving_;
     LockBudget *locks_;
+    Vector<Oid> locked_;
 };
 
 Relation open_target(Oid target, LockBudget &locks)
@@ -78,7 +86,8 @@ RESTOCK_FUNCTION(capture_rejects)
                                .run(capture);
     source.close();
     table_close(stage, NoLock);
-    table_close(target, NoLock);
+    table_close(target, AccessShareLock);
+    capture.unlock_leaves();
 
     log.enforce_limit(checked);
     progress::phase(progress::Phase::writing);

@@ -117,7 +117,7 @@ void add_indexes(Relation table, Constraints &constraints)
                                    .table = RelationGetRelid(table),
                                    .index = relid});
         }
-        index_close(index, NoLock);
+        index_close(index, AccessShareLock);
     }
 }
 

@@ -14,7 +14,7 @@ public:
     IndexKey(const TableConstraint &constraint, Relation table, Relation view, RowBatch &batch);
 
     void check(Rows rows) override;
-    void close() override { index_close(index_, NoLock); }
+    void close() override { index_close(index_, AccessShareLock); }
 
     // The rows that can conflict with others, with their keys in key(). Lasts until the next call.
     Rows conflicting(Rows rows);

@@ -82,7 +82,7 @@ void IndexProbe::close()
     ExecDropSingleTupleTableSlot(slot_);
     index_endscan(scan_);
     UnregisterSnapshot(own_snapshot_);
-    index_close(index_, NoLock);
+    index_close(index_, AccessShareLock);
     table_close(table_, NoLock);
 }
 

@@ -121,7 +121,8 @@ RESTOCK_FUNCTION(create_stage)
         match_column_storage(stage, static_cast<AttrNumber>(i + 1),
                              *TupleDescAttr(attributes, columns[i]));
     CommandCounterIncrement();
-    table_close(target, NoLock);
+    // Kept until commit, the lock would hold up another session's exchange for no gain.
+    table_close(target, AccessShareLock);
     PG_RETURN_OID(stage);
 }
 

@@ -59,8 +59,13 @@ LockBudget LockBudget::from_interval(Datum lock_wait)
 void LockBudget::wait_for(const LOCKTAG &tag, LOCKMODE mode, const char *name)
 {
     const TimestampTz deadline = GetCurrentTimestamp() + remaining_;
-    ErrorData *error = try_in_subtransaction(
-        [&] { queue_until(deadline, [&] { LockAcquire(&tag, mode, false, false); }); });
+    // The lock is the caller's, as one granted at once would be, so that the caller can release it.
+    ResourceOwner caller = CurrentResourceOwner;
+    ErrorData *error = try_in_subtransaction([&] {
+        ResourceOwner own = std::exchange(CurrentResourceOwner, caller);
+        queue_until(deadline, [&] { LockAcquire(&tag, mode, false, false); });
+        CurrentResourceOwner = own;
+    });
     if (error != nullptr) {
         if (error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)
             give_up(tag, mode, name);

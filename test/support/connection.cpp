@@ -91,6 +91,13 @@ std::string Connection::sqlstate(const std::string &sql)
     }
 }
 
+bool Connection::roll_back()
+{
+    const bool idle = PQtransactionStatus(raw()) == PQTRANS_IDLE;
+    PQclear(PQexec(raw(), idle ? "SELECT pg_sleep(0.001)" : "ROLLBACK"));
+    return PQstatus(raw()) == CONNECTION_OK;
+}
+
 void Connection::wait_until(const std::string &condition)
 {
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);

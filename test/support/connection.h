@@ -55,6 +55,8 @@ public:
     int64_t number(const std::string &sql) { return std::stoll(value(sql)); }
     // The SQLSTATE that the statements raise, or "00000".
     std::string sqlstate(const std::string &sql);
+    // Ends any transaction; false if the connection is lost.
+    bool roll_back();
     // Repeats a query until it gives true; throws after a minute.
     void wait_until(const std::string &condition);
 
