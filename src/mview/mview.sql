@@ -27,21 +27,20 @@ ALTER TABLE restock.mview_history REPLICA IDENTITY FULL;
 COMMENT ON TABLE restock.mview_history IS
     'internal: the fact partitions that a view with keep_history has summarized';
 
-SELECT pg_catalog.pg_extension_config_dump('restock.mview_ids', '');
-SELECT pg_catalog.pg_extension_config_dump('restock.mview_catalog', '');
-SELECT pg_catalog.pg_extension_config_dump('restock.mview_history', '');
-
+-- A role that can dump a view's rows must get its entries too, or the backup would lose the view.
 ALTER TABLE restock.mview_catalog ENABLE ROW LEVEL SECURITY;
-CREATE POLICY owner ON restock.mview_catalog FOR SELECT USING (EXISTS (
+CREATE POLICY reader ON restock.mview_catalog FOR SELECT USING (EXISTS (
     SELECT FROM pg_catalog.pg_class c
-    WHERE c.oid = mview AND pg_catalog.pg_has_role(c.relowner, 'USAGE')));
-COMMENT ON POLICY owner ON restock.mview_catalog IS 'a role sees its own views';
+    WHERE c.oid = mview AND (pg_catalog.pg_has_role(c.relowner, 'USAGE')
+                             OR pg_catalog.has_table_privilege(c.oid, 'SELECT'))));
+COMMENT ON POLICY reader ON restock.mview_catalog IS 'a role sees the views that it can dump';
 ALTER TABLE restock.mview_history ENABLE ROW LEVEL SECURITY;
-CREATE POLICY owner ON restock.mview_history FOR SELECT
+CREATE POLICY reader ON restock.mview_history FOR SELECT
     USING (id IN (SELECT c.id FROM restock.mview_catalog c));
-COMMENT ON POLICY owner ON restock.mview_history IS 'a role sees its own views';
-GRANT SELECT ON restock.mview_ids, restock.mview_catalog, restock.mview_history TO PUBLIC;
+COMMENT ON POLICY reader ON restock.mview_history IS 'a role sees the views that it can dump';
+GRANT SELECT ON restock.mview_catalog, restock.mview_history TO PUBLIC;
 
+-- mview_dump.sql dumps those.
 -- The rest means nothing in another cluster and is not dumped, so a restored view is stale.
 
 CREATE TABLE restock.mview_watches (
@@ -123,9 +122,15 @@ CREATE FUNCTION restock.mview_status(mview regclass)
     LANGUAGE c STABLE ROWS 10 AS 'MODULE_PATHNAME', 'restock_mview_status';
 COMMENT ON FUNCTION restock.mview_status IS 'internal: the rows of mview_partitions for one view';
 
+CREATE VIEW restock.own_mviews WITH (security_invoker) AS
+SELECT * FROM restock.mview_catalog
+WHERE pg_catalog.pg_has_role((SELECT c.relowner FROM pg_catalog.pg_class c WHERE c.oid = mview),
+                             'USAGE');
+COMMENT ON VIEW restock.own_mviews IS 'internal: the caller''s rows of mview_catalog';
+
 CREATE VIEW restock.mview_partitions WITH (security_invoker) AS
 SELECT c.mview, s.partition, s.staleness, s.reason, s.last_refresh
-FROM restock.mview_catalog c, restock.mview_status(c.mview) s;
+FROM restock.own_mviews c, restock.mview_status(c.mview) s;
 COMMENT ON VIEW restock.mview_partitions IS
     'the freshness of each partition of the caller''s materialized views';
 
@@ -133,7 +138,7 @@ CREATE VIEW restock.mviews WITH (security_invoker) AS
 SELECT c.mview, s.staleness, s.stale_partitions, s.last_refresh,
        pg_catalog.pg_get_viewdef(c.definition) AS query,
        c.prebuilt, c.rewrite, c.keep_history, c.settings
-FROM restock.mview_catalog c,
+FROM restock.own_mviews c,
      LATERAL (SELECT CASE WHEN bool_or(staleness = 'unusable') THEN 'unusable'
                           WHEN bool_or(staleness = 'stale') THEN 'stale'
                           WHEN bool_or(staleness = 'considered_fresh') THEN 'considered_fresh'
@@ -144,7 +149,7 @@ FROM restock.mview_catalog c,
               FROM restock.mview_status(c.mview)) s;
 COMMENT ON VIEW restock.mviews IS 'the caller''s materialized views and their freshness';
 
-GRANT SELECT ON restock.mviews, restock.mview_partitions TO PUBLIC;
+GRANT SELECT ON restock.own_mviews, restock.mviews, restock.mview_partitions TO PUBLIC;
 
 -- The tracking triggers do their work in WHEN and return false, so that no event is queued.
 

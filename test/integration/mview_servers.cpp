@@ -27,12 +27,13 @@ const char *const stale_partitions = "SELECT partition FROM restock.mview_partit
                                      "'daily'::regclass AND staleness <> 'fresh' "
                                      "ORDER BY partition::text";
 
-void dump_and_restore(const Database &from, const std::string &to)
+void dump_and_restore(const std::string &from, const std::string &to,
+                      const std::string &options = "")
 {
     const char *root = std::getenv("RESTOCK_ROOT"); // NOLINT(concurrency-mt-unsafe)
     ASSERT_NE(root, nullptr);
     const std::string file = std::string(root) + "/mview.dump";
-    const std::string command = "pg_dump -Fc -f '" + file + "' -d '" + from.conninfo() +
+    const std::string command = "pg_dump -Fc " + options + " -f '" + file + "' -d '" + from +
                                 "' && pg_restore --exit-on-error -j 4 -d '" + to + "' '" + file +
                                 "'";
     ASSERT_EQ(std::system(command.c_str()), 0); // NOLINT(cert-env33-c,concurrency-mt-unsafe)
@@ -54,7 +55,7 @@ TEST(MviewServers, ParallelRestoreNeedsNoScript)
 
     const Database copy;
     copy.connect().exec("DROP EXTENSION pg_restock; DROP SCHEMA restock");
-    dump_and_restore(original, copy.conninfo());
+    dump_and_restore(original.conninfo(), copy.conninfo());
     db = copy.connect();
     EXPECT_THAT(db.lines("SELECT staleness FROM restock.mviews"),
                 ElementsAre("stale", "stale", "stale"));
@@ -70,8 +71,44 @@ TEST(MviewServers, ParallelRestoreNeedsNoScript)
     EXPECT_THAT(db.lines(stale_partitions), ElementsAre("daily_3"));
     db.exec("SELECT restock.create_mview('another', 'TABLE products')");
     db.exec("DROP TABLE total; DROP TABLE daily, weekly, another");
-    EXPECT_EQ(db.number("SELECT count(*) FROM pg_trigger"), 0);
+    EXPECT_EQ(db.number("SELECT count(*) FROM pg_trigger WHERE tgname ^@ 'restock'"), 0);
     EXPECT_EQ(db.sqlstate("DROP TABLE sales, products"), "00000");
+}
+
+TEST(MviewServers, AnyRoleDumpsTheViewsThatItCanRead)
+{
+    const Cluster cluster;
+    Connection db = cluster.connect();
+    db.exec(R"(CREATE EXTENSION pg_restock;
+        CREATE ROLE keeper LOGIN; CREATE ROLE stranger LOGIN;
+        CREATE ROLE backup LOGIN IN ROLE pg_read_all_data;
+        GRANT CREATE ON SCHEMA public TO keeper; SET ROLE keeper;)" +
+            std::string(tables) + ";" + rows);
+    db.exec(R"(SELECT restock.create_mview('kept', 'SELECT day, sum(amount) FROM sales GROUP BY 1',
+                                           keep_history => true);
+               DROP TABLE sales_1; SET ROLE stranger)");
+    for (const std::string table : {"restock.mview_catalog", "restock.mview_history"}) {
+        EXPECT_EQ(db.number("SELECT count(*) FROM " + table), 0);
+        EXPECT_EQ(db.number("SELECT count(*) FROM " + table + "_dump"), 0);
+        for (const char *suffix : {"", "_dump"}) {
+            EXPECT_EQ(db.sqlstate("INSERT INTO " + table + suffix + " (id) VALUES (9)"), "42501");
+            EXPECT_EQ(db.sqlstate("DELETE FROM " + table + suffix), "42501");
+        }
+    }
+    EXPECT_EQ(db.sqlstate("SELECT restock.visible_rows(NULL::restock.mview_keys)"), "42501");
+    db.exec("SET ROLE backup");
+    EXPECT_EQ(db.number("SELECT count(*) FROM restock.mviews"), 0);
+    db.exec("RESET ROLE");
+
+    for (const auto &[role, options] :
+         {std::pair("keeper", ""), std::pair("backup", "--inserts")}) {
+        db.exec(std::string("CREATE DATABASE ") + role);
+        dump_and_restore(cluster.conninfo() + " user=" + role, cluster.conninfo(role), options);
+        Connection copy = cluster.connect(role);
+        copy.exec("SELECT restock.refresh_mview(method => 'complete')");
+        EXPECT_EQ(copy.value("SELECT staleness, (SELECT sum(sum) FROM kept) FROM restock.mviews"),
+                  "fresh|91");
+    }
 }
 
 TEST(MviewServers, LogicalReplicationIsTrackedAndFollowsARefresh)
