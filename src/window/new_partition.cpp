@@ -259,8 +259,9 @@ void copy_rights_to_foreign_table(Oid model, Oid table)
 NewPartition::NewPartition(Oid parent, const RangeVar *name, Oid model, LockBudget &locks)
     : parent_(parent)
 {
-    if (OidIsValid(model))
-        locks.lock_tree(model, AccessShareLock);
+    const List *models = OidIsValid(model) ? find_all_inheritors(model, NoLock, nullptr) : NIL;
+    for (const Oid member : each_oid(models))
+        locks.lock(member, AccessShareLock);
     const Oid parents_space = get_rel_tablespace(parent);
     const char *clauses =
         !OidIsValid(model) && OidIsValid(parents_space)
@@ -274,6 +275,9 @@ NewPartition::NewPartition(Oid parent, const RangeVar *name, Oid model, LockBudg
     copies_.push_back({model, RangeVarGetRelid(name, NoLock, false)});
     if (OidIsValid(model))
         create_subpartitions(model, id(), parent, copies_);
+    // The newest partition is the likeliest to be exchanged by someone whom we are to wait for.
+    for (const Oid member : each_oid(models))
+        UnlockRelationOid(member, AccessShareLock);
     // Index builds run a table's expressions as its owner, who must not be a mightier caller.
     for (const Copy &copy : copies_)
         give_to(owner_of(parent), copy.table);

@@ -72,13 +72,13 @@ void Roll::prepare_additions(SwapPlan &plan)
         prepare_row_move(*schedule_, plan, *locks_);
     // A query that has listed the partitions, and waits for a donor, would miss the moved rows.
     if (!schedule_->donors.empty() || OidIsValid(schedule_->split))
-        plan.lock_also(parent);
+        exclusive_.push_back(parent);
     for (const Oid table : schedule_->catch_alls())
         for (const Oid member : each_oid(find_all_inheritors(table, NoLock, nullptr)))
-            plan.lock_also(member);
+            exclusive_.push_back(member);
 }
 
-void Roll::prepare_retirees(SwapPlan &plan)
+void Roll::prepare_retirees()
 {
     const Window &window = schedule_->window;
     const bool drops = Departure::drops(window);
@@ -87,7 +87,7 @@ void Roll::prepare_retirees(SwapPlan &plan)
         const Oid partition = is_new ? retiree.addition->table->id() : retiree.range.relid;
         for (const Oid table :
              tables_to_lock_for_removal(window.table, partition, referencing_, drops))
-            plan.lock_also(table);
+            exclusive_.push_back(table);
         departures_.push_back(is_new ? nullptr : make<Departure>(window, partition, *locks_));
     }
 }
@@ -107,7 +107,9 @@ void Roll::prepare(SwapPlan &plan, ViewsOfRoll *views)
     if (!schedule.additions.empty())
         prepare_additions(plan);
     if (!schedule.retirees.empty())
-        prepare_retirees(plan);
+        prepare_retirees();
+    for (const Oid table : exclusive_)
+        plan.lock_also(table);
 
     // ATTACH and DETACH would queue for these without a limit.
     if (!schedule.additions.empty() || schedule.window.retire != Retirement::drop ||

@@ -24,16 +24,19 @@ public:
     // The slow work. The plan gets every exclusive lock that finish() needs.
     void prepare(SwapPlan &plan, ViewsOfRoll *views);
 
+    std::span<const Oid> exclusive_locks() const { return exclusive_; }
+
     // After the plan is applied.
     void finish();
 
 private:
     void prepare_additions(SwapPlan &plan);
-    void prepare_retirees(SwapPlan &plan);
+    void prepare_retirees();
 
     LockBudget *locks_;
     Schedule *schedule_;
     Vector<Oid> referencing_;
+    Vector<Oid> exclusive_;
     Vector<Departure *> departures_;
 };
 

@@ -2,7 +2,7 @@
 //
 // Exclusive locks last until the commit, so all windows do their slow work first and then wait for
 // those locks together. A failure undoes the whole pass, which is repeated with less asked of the
-// window that failed: first without its retirements, then without it.
+// window that failed: first without its retirements, then without its views, then without it.
 #include "mview/registry.h"
 #include "pg/function.h"
 #include "pg/names.h"
@@ -12,8 +12,11 @@
 namespace restock {
 namespace {
 
+constexpr int64 least_patience = USECS_PER_SEC / 4;
+constexpr int64 one_turn_in_the_queue = USECS_PER_SEC / 20;
+
 struct Job {
-    enum class Scope { everything, additions, nothing };
+    enum class Scope { everything, additions, additions_without_views, nothing };
 
     Oid table;
     Scope scope = Scope::everything;
@@ -22,11 +25,24 @@ struct Job {
     ErrorData *failure = nullptr;
 };
 
+LockBudget budget_of(int64 microseconds)
+{
+    Interval wait{std::max<int64>(microseconds, 0), 0, 0};
+    return LockBudget::from_interval(IntervalPGetDatum(&wait));
+}
+
+int64 microseconds_in(Datum interval)
+{
+    const double seconds =
+        DatumGetFloat8(DirectFunctionCall2(interval_part, CStringGetTextDatum("epoch"), interval));
+    return std::llround(std::clamp<double>(seconds, 0, SECS_PER_YEAR) * USECS_PER_SEC);
+}
+
 class Roller {
 public:
     Roller(TimestampTz as_of, Datum lock_wait, bool dry_run, bool force, bool stop_at_failure)
         : as_of_(as_of), locks_(LockBudget::from_interval(lock_wait)),
-          asked_to_wait_(length_of(*DatumGetIntervalP(lock_wait)) != 0), dry_run_(dry_run),
+          lock_wait_(microseconds_in(lock_wait)), wait_left_(lock_wait_), dry_run_(dry_run),
           force_(force), stop_at_failure_(stop_at_failure)
     {
     }
@@ -34,14 +50,23 @@ public:
     void run(std::span<Job> jobs)
     {
         while (ErrorData *error = try_in_subtransaction([&] { pass(jobs); })) {
+            const bool timed_out = error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE;
+            if (step_ == Step::locking && timed_out && wait_left_ > 0) {
+                error = wait_holding_nothing(jobs);
+                if (error == nullptr)
+                    continue;
+            }
             // A row reached the default partition after we had looked.
-            if (attaching_ && error->sqlerrcode == ERRCODE_CHECK_VIOLATION &&
+            if (step_ == Step::attaching && error->sqlerrcode == ERRCODE_CHECK_VIOLATION &&
                 !std::exchange(current_->expect_rows, true))
                 continue;
             if (stop_at_failure_)
                 ReThrowError(error);
-            if (error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)
-                stop_waiting();
+            // Overlapping short readers must not fail the remaining work as well.
+            if (timed_out) {
+                wait_left_ = 0;
+                locks_ = budget_of(std::min(lock_wait_, one_turn_in_the_queue));
+            }
             if (current_ == nullptr && jobs.size() > 1) {
                 for (Job &job : jobs)
                     run({&job, 1});
@@ -52,6 +77,8 @@ public:
     }
 
 private:
+    enum class Step { locking, attaching, other };
+
     void plan(Job &job)
     {
         job.roll = make<Roll>(job.table, locks_);
@@ -65,39 +92,66 @@ private:
         }
     }
 
-    template <typename Step>
-    void each(std::span<Job> jobs, Step &&step)
+    template <typename Work>
+    void each(std::span<Job> jobs, Work &&work)
     {
-        for (Job &job : jobs)
+        for (Job &job : jobs) {
+            current_ = &job;
             if (job.scope != Job::Scope::nothing)
-                step(*(current_ = &job));
+                work(job);
+        }
         current_ = nullptr;
     }
 
     void pass(std::span<Job> jobs)
     {
-        attaching_ = false;
+        const TimestampTz start = GetCurrentTimestamp();
+        step_ = Step::other;
         each(jobs, [&](Job &job) { plan(job); });
         if (dry_run_)
             return;
         SwapPlan swaps;
         ViewsOfRoll views(swaps, locks_);
-        each(jobs, [&](Job &job) { job.roll->prepare(swaps, &views); });
+        each(jobs, [&](Job &job) {
+            job.roll->prepare(swaps,
+                              job.scope == Job::Scope::additions_without_views ? nullptr : &views);
+        });
         views.attach_new_partitions();
-        swaps.apply(locks_);
+        apply(swaps, std::max(least_patience, GetCurrentTimestamp() - start));
         views.finish();
-        attaching_ = true;
+        step_ = Step::attaching;
         each(jobs, [&](Job &job) { job.roll->finish(); });
-        attaching_ = false;
+        step_ = Step::other;
         each(jobs, [&](Job &job) { views.follow(job.table); });
     }
 
-    // lock_wait is used up. What remains gets one short turn in the queue, which overlapping short
-    // readers would otherwise deny it.
-    void stop_waiting()
+    // Whoever is in our way may be waiting for a dimension or a view that we have locked. So wait
+    // here only about as long as it would take to do the work again.
+    void apply(SwapPlan &swaps, int64 patience)
     {
-        Interval moment{asked_to_wait_ ? USECS_PER_SEC / 20 : 0, 0, 0};
-        locks_ = LockBudget::from_interval(IntervalPGetDatum(&moment));
+        const int64 wait = wait_left_ > 0 ? std::min(patience, wait_left_)
+                                          : std::min(lock_wait_, one_turn_in_the_queue);
+        LockBudget briefly = budget_of(wait);
+        wait_left_ -= wait;
+        step_ = Step::locking;
+        swaps.apply(briefly);
+        step_ = Step::other;
+        wait_left_ += wait;
+    }
+
+    ErrorData *wait_holding_nothing(std::span<Job> jobs)
+    {
+        Vector<Oid> tables;
+        each(jobs, [&](Job &job) {
+            for (const Oid table : job.roll->exclusive_locks())
+                tables.push_back(table);
+        });
+        const TimestampTz start = GetCurrentTimestamp();
+        ErrorData *error = try_in_subtransaction(
+            [&] { run_and_roll_back([&] { budget_of(wait_left_).lock_exclusively(tables); }); });
+        wait_left_ -= GetCurrentTimestamp() - start;
+        locks_ = budget_of(std::max(wait_left_, one_turn_in_the_queue));
+        return error;
     }
 
     static void ask_less(Job &job, ErrorData *error)
@@ -105,19 +159,25 @@ private:
         if (job.scope == Job::Scope::nothing)
             ReThrowError(error);
         job.failure = error;
-        const bool may_help = job.scope == Job::Scope::everything && job.roll != nullptr &&
-                              !job.roll->schedule().retirees.empty();
-        job.scope = may_help ? Job::Scope::additions : Job::Scope::nothing;
+        const Schedule *schedule = job.roll != nullptr ? &job.roll->schedule() : nullptr;
+        if (schedule == nullptr || schedule->additions.empty() ||
+            job.scope == Job::Scope::additions_without_views)
+            job.scope = Job::Scope::nothing;
+        else if (job.scope == Job::Scope::everything && !schedule->retirees.empty())
+            job.scope = Job::Scope::additions;
+        else
+            job.scope = Job::Scope::additions_without_views;
     }
 
     TimestampTz as_of_;
     LockBudget locks_;
-    bool asked_to_wait_;
+    int64 lock_wait_;
+    int64 wait_left_; // for exclusive locks
     bool dry_run_;
     bool force_;
     bool stop_at_failure_;
     Job *current_ = nullptr;
-    bool attaching_ = false;
+    Step step_ = Step::other;
 };
 
 // As regclass would show it, though the table may be gone or not yet there.

@@ -102,6 +102,30 @@ TEST_F(Windows, ABlockedRetirementStopsNothingElse)
                 HasSubstr("process " + std::to_string(other.backend_pid())));
 }
 
+TEST_F(Windows, LetsGoOfWhatItsBlockerNeeds)
+{
+    db.exec(R"(CREATE TABLE notes (note text PRIMARY KEY);
+        ALTER TABLE t ADD FOREIGN KEY (note) REFERENCES notes;
+        SELECT restock.create_mview('daily', 'SELECT day, count(*) FROM t GROUP BY 1'))");
+    other.exec("BEGIN; TABLE t");
+    db.send(roll());
+    wait_until_roller_waits();
+    other.exec(R"(INSERT INTO notes VALUES ('a');
+        SELECT restock.publish('t', $$SELECT date '2024-04-01' AS day, 'a' AS note$$, 'replace');
+        COMMIT)");
+    EXPECT_THAT(db.finish().lines(), ElementsAre("create|t_2024_05", "detach|t1"));
+    EXPECT_EQ(db.value("SELECT staleness, (SELECT count(*) FROM daily) FROM restock.mviews"),
+              "fresh|61");
+}
+
+TEST_F(Windows, AFailingViewDoesNotStopAdditions)
+{
+    db.exec(R"(SELECT restock.create_mview('daily',
+            'SELECT day, sum(note::int) FROM t GROUP BY 1');
+        UPDATE t SET note = 'x')");
+    EXPECT_THAT(db.lines(roll("NULL")), ElementsAre("create|t_2024_05", "failed|"));
+}
+
 TEST_F(Windows, RollersTakeTurns)
 {
     other.exec("BEGIN; " + roll());
