@@ -65,9 +65,12 @@ char *clauses_like(Oid model)
     append_options(&options, table->reltoastrelid, "toast.");
     if (options.len > 0)
         appendStringInfo(&sql, " WITH (%s)", options.data);
-    if (OidIsValid(table->reltablespace))
-        appendStringInfo(&sql, " TABLESPACE %s",
-                         quote_identifier(get_tablespace_name(table->reltablespace)));
+    // Unsaid, it would be the parent's or the session's. A partitioned table cannot say the
+    // default.
+    const Oid space =
+        OidIsValid(table->reltablespace) ? table->reltablespace : MyDatabaseTableSpace;
+    if (table->relkind != RELKIND_PARTITIONED_TABLE || space != MyDatabaseTableSpace)
+        appendStringInfo(&sql, " TABLESPACE %s", quote_identifier(get_tablespace_name(space)));
     return sql.data;
 }
 
@@ -254,6 +257,18 @@ void copy_rights_to_foreign_table(Oid model, Oid table)
     give_to(like->relowner, table);
     if (!like->relrowsecurity)
         copy_grants(model, table, like->relowner);
+}
+
+bool can_create_in_place(Oid parent, Oid model)
+{
+    return owner_of(parent) == GetUserId() && get_rel_relkind(model) == RELKIND_RELATION;
+}
+
+void create_in_place(Oid parent, const RangeVar *name, const char *bound, Oid model)
+{
+    run_sql(psprintf("CREATE %sTABLE %s PARTITION OF %s %s%s", persistence_like(model),
+                     qualified_name(name), qualified_name(parent), bound, clauses_like(model)));
+    copy_ownership(model, RangeVarGetRelid(name, NoLock, false), parent);
 }
 
 NewPartition::NewPartition(Oid parent, const RangeVar *name, Oid model, LockBudget &locks)

@@ -31,6 +31,11 @@ private:
     Vector<Copy> copies_;
 };
 
+// The same result for a caller that has the parent to itself anyway, and no rows to put in. This
+// reads the bounds of all the other partitions once less than ATTACH does.
+bool can_create_in_place(Oid parent, Oid model);
+void create_in_place(Oid parent, const RangeVar *name, const char *bound, Oid model);
+
 // By a table or by a type.
 bool is_name_taken(Oid schema, const char *name);
 

@@ -64,10 +64,14 @@ void Roll::prepare_additions(SwapPlan &plan)
 {
     const Oid parent = schedule_->window.table;
     const Oid model = schedule_->model();
-    with_pinned_settings([&] {
-        for (Addition &addition : schedule_->additions)
-            addition.table = make<NewPartition>(parent, addition.name, model, *locks_);
-    });
+    const Vector<Retiree> &retirees = schedule_->retirees;
+    const bool in_place = !retirees.empty() && retirees.back().addition == nullptr &&
+                          schedule_->donors.empty() && can_create_in_place(parent, model);
+    if (!in_place)
+        with_pinned_settings([&] {
+            for (Addition &addition : schedule_->additions)
+                addition.table = make<NewPartition>(parent, addition.name, model, *locks_);
+        });
     if (!schedule_->donors.empty())
         prepare_row_move(*schedule_, plan, *locks_);
     // A query that has listed the partitions, and waits for a donor, would miss the moved rows.
@@ -137,8 +141,13 @@ void Roll::finish()
             raise_lower_bound(schedule.window.table, schedule.split,
                               schedule.additions.back().range.upper);
         // Before any retirement, which may take their model.
-        for (const Addition &addition : schedule.additions)
-            addition.table->attach(addition.bound);
+        for (const Addition &addition : schedule.additions) {
+            if (addition.table != nullptr)
+                addition.table->attach(addition.bound);
+            else
+                create_in_place(schedule.window.table, addition.name, addition.bound,
+                                schedule.model());
+        }
         for (size_t i = 0; i < departures_.size(); i++) {
             if (const Addition *addition = schedule.retirees[i].addition)
                 departures_[i] = make<Departure>(schedule.window, addition->table->id(), *locks_);

@@ -10,8 +10,8 @@ struct Addition {
     Range range;
     RangeVar *name = nullptr;
     const char *bound = nullptr;
-    uint64 rows = 0; // that wait for it in another partition
-    NewPartition *table = nullptr;
+    uint64 rows = 0;               // that wait for it in another partition
+    NewPartition *table = nullptr; // unless it is created in place
 };
 
 struct Retiree {

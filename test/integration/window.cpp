@@ -126,6 +126,28 @@ TEST_F(Windows, AFailingViewDoesNotStopAdditions)
     EXPECT_THAT(db.lines(roll("NULL")), ElementsAre("create|t_2024_05", "failed|"));
 }
 
+// With a retirement, a partition is created in place; without, it is attached.
+TEST_F(Windows, BothWaysOfAddingGiveTheSameTable)
+{
+    db.exec(R"(ALTER TABLE t ADD CHECK (note <> ''), ALTER note SET DEFAULT 'n',
+            ALTER note SET STORAGE MAIN, ADD year int GENERATED ALWAYS AS (length(note)) STORED;
+        ALTER TABLE t4 SET (fillfactor = 50), REPLICA IDENTITY FULL;
+        GRANT SELECT ON t4 TO PUBLIC)");
+    const auto new_table_after = [&](const std::string &sql) {
+        db.exec("BEGIN; " + sql);
+        std::vector<std::string> lines = db.lines(R"(
+            SELECT reloptions, relacl, relreplident, reltablespace, relchecks, relhasindex, attname,
+                   attstorage, attgenerated, attislocal, attnotnull, pg_get_expr(adbin, adrelid)
+            FROM pg_class c JOIN pg_attribute ON attrelid = c.oid
+                 LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+            WHERE c.oid = 't_2024_05'::regclass AND attnum > 0 ORDER BY attnum)");
+        db.exec("ROLLBACK");
+        return lines;
+    };
+    EXPECT_EQ(new_table_after(roll()),
+              new_table_after("SELECT restock.set_window('t', '1 month'); " + roll()));
+}
+
 TEST_F(Windows, RollersTakeTurns)
 {
     other.exec("BEGIN; " + roll());
@@ -140,10 +162,14 @@ TEST_F(Windows, DumpAndRestore)
 {
     const Database copy;
     copy.connect().exec("DROP EXTENSION pg_restock; DROP SCHEMA restock");
-    const std::string command = "pg_dump -d '" + database.conninfo() +
-                                "' | psql -Xq -o /dev/null -v ON_ERROR_STOP=1 -d '" +
-                                copy.conninfo() + "'";
+    db.exec(
+        "CREATE ROLE window_dumper LOGIN; GRANT SELECT ON ALL TABLES IN SCHEMA public TO PUBLIC");
+    const std::string command =
+        "pg_dump -d '" + database.conninfo() +
+        " user=window_dumper' | psql -Xq -o /dev/null -v ON_ERROR_STOP=1 -d '" + copy.conninfo() +
+        "'";
     ASSERT_EQ(std::system(command.c_str()), 0); // NOLINT(cert-env33-c,concurrency-mt-unsafe)
+    db.exec("DROP ROLE window_dumper");
     EXPECT_THAT(copy.connect().lines(roll()), ElementsAre("create|t_2024_05", "detach|t1"));
 }
 
