@@ -1,5 +1,7 @@
 #include "mview/compute.h"
 
+#include "mview/star.h"
+#include "mview/used_keys.h"
 #include "pg/names.h"
 #include "pg/query.h"
 #include "pg/sql.h"
@@ -94,18 +96,27 @@ Query *query_on_sources(const Survey &survey, const PartSurvey &part, const Pend
     return query;
 }
 
-Expr *filter_for(const Survey &survey, const PartSurvey &part)
+// On the query's columns, numbered from 1.
+Node *filter_for(const Survey &survey, const PartSurvey &part)
 {
     List *conditions = list_make1(condition_for(survey.mview.table, part.part.bound));
     for (const PartSurvey &other : survey.parts)
         if (part.part.bound->is_default && other.is_new && !other.part.bound->is_default)
             conditions = lappend(
                 conditions, make_notclause(condition_for(survey.mview.table, other.part.bound)));
-    return make_ands_explicit(conditions);
+    return replace_nodes(as_node(make_ands_explicit(conditions)), [&](Node *node) -> Node * {
+        if (!IsA(node, Var))
+            return nullptr;
+        Var *column = compat::copy_node(castNode(Var, node));
+        column->varattno = static_cast<AttrNumber>(
+            std::find(survey.columns.begin(), survey.columns.end(), column->varattno) -
+            survey.columns.begin() + 1);
+        return as_node(column);
+    });
 }
 
 // SELECT * FROM (query) WHERE condition. The planner takes the condition down to the scans.
-Query *filtered(const Survey &survey, Query *query, Expr *condition)
+Query *filtered(Query *query, Node *condition)
 {
     ParseState *parser = make_parsestate(nullptr);
     ParseNamespaceItem *rows =
@@ -116,19 +127,28 @@ Query *filtered(const Survey &survey, Query *query, Expr *condition)
     outer->targetList = expandNSItemAttrs(parser, rows, 0, false, -1);
     outer->rtable = parser->p_rtable;
 
-    Node *on_query = replace_nodes(as_node(condition), [&](Node *node) -> Node * {
+    Node *on_query = replace_nodes(condition, [&](Node *node) -> Node * {
         if (!IsA(node, Var))
             return nullptr;
-        const auto column =
-            std::find(survey.columns.begin(), survey.columns.end(), castNode(Var, node)->varattno) -
-            survey.columns.begin();
         return as_node(compat::copy_node(
-            list_nth_node(TargetEntry, outer->targetList, static_cast<int>(column))->expr));
+            list_nth_node(TargetEntry, outer->targetList, castNode(Var, node)->varattno - 1)->expr));
     });
     RangeTblRef *reference = makeNode(RangeTblRef);
     reference->rtindex = rows->p_rtindex;
     outer->jointree = makeFromExpr(list_make1(reference), on_query);
     return outer;
+}
+
+void run_query(Query *query, RowSink &sink)
+{
+    MemoryContext row_context = new_context("pg_restock row");
+    QueryCursor cursor(query, "the query of a materialized view");
+    cursor.fetch(0, [&](TupleTableSlot *row) {
+        slot_getallattrs(row);
+        in_context(row_context, [&] { sink.add(row->tts_values, row->tts_isnull); });
+        MemoryContextReset(row_context);
+    });
+    cursor.close();
 }
 
 } // namespace
@@ -146,21 +166,24 @@ void compute_part(const Survey &survey, const PartSurvey &part, const PendingCha
 {
     if (part.part.bound != nullptr && part.leaves(Source::Role::fact).empty())
         return;
-    Query *query = query_on_sources(survey, part, pending);
-    if (part.part.bound != nullptr)
-        query = filtered(survey, query, filter_for(survey, part));
-
-    MemoryContext row_context = new_context("pg_restock row");
+    const auto bound = [&] { return part.part.bound != nullptr ? filter_for(survey, part) : nullptr; };
+    MemoryContext scratch = new_context("pg_restock view query");
     PushActiveSnapshot(survey.snapshot);
-    QueryCursor cursor(query, "the query of a materialized view");
-    cursor.fetch(0, [&](TupleTableSlot *row) {
-        slot_getallattrs(row);
-        in_context(row_context, [&] { sink.add(row->tts_values, row->tts_isnull); });
-        MemoryContextReset(row_context);
+    in_context(scratch, [&] {
+        const char *obstacle = aggregate_star(survey, part, pending, bound(), sink);
+        const char *name = get_rel_name(part.part.relid);
+        if (obstacle == nullptr) {
+            elog(DEBUG1, "\"%s\" was computed by the aggregator", name);
+            return;
+        }
+        elog(DEBUG1, "\"%s\" is computed by the executor: %s", name, obstacle);
+        MemoryContextReset(scratch);
+        record_used_keys(survey, part, pending);
+        Query *query = query_on_sources(survey, part, pending);
+        run_query(part.part.bound != nullptr ? filtered(query, bound()) : query, sink);
     });
-    cursor.close();
     PopActiveSnapshot();
-    MemoryContextDelete(row_context);
+    MemoryContextDelete(scratch);
 }
 
 } // namespace restock

@@ -16,6 +16,7 @@ protected:
 
 // Gives the sink exactly the query's rows that belong in the part, under the survey's snapshot.
 // Reads the part's sources and no other leaf, and a replaced leaf's pending rows in its place.
+// Records the dimension keys that the part uses.
 // The caller has locked the sources, and runs as the view's owner.
 void compute_part(const Survey &survey, const PartSurvey &part, const PendingChanges &pending,
                   RowSink &sink);

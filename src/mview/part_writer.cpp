@@ -324,18 +324,20 @@ uint64 write_part(const Survey &survey, const PartSurvey &part, const History *h
                   PendingChanges &pending, SwapPlan &plan, LockBudget &locks)
 {
     PartWriter writer(survey, part, history, locks);
-    MemoryContext planning = new_context("pg_restock view query");
-    in_context(planning, [&] { compute_part(survey, part, pending, writer); });
-    MemoryContextDelete(planning);
+    compute_part(survey, part, pending, writer);
     return writer.finish(pending, plan);
 }
 
 void verify_part(const Survey &survey, const PartSurvey &part, const History *history,
                  const PendingChanges &pending)
 {
-    PartVerifier verifier(survey, history);
-    compute_part(survey, part, pending, verifier);
-    verifier.finish(part.part);
+    MemoryContext scratch = new_context("pg_restock verification");
+    in_context(scratch, [&] {
+        PartVerifier verifier(survey, history);
+        compute_part(survey, part, pending, verifier);
+        verifier.finish(part.part);
+    });
+    MemoryContextDelete(scratch);
 }
 
 } // namespace restock

@@ -262,14 +262,11 @@ void RefreshBatch::prepare_parts(Work &work)
             drop_later(work, part->part);
             continue;
         }
-        MemoryContext scratch = new_context("pg_restock part");
-        in_context(scratch, [&] {
+        if (action == Request::Action::trust || is_all_history)
             record_used_keys(survey, *part, pending_);
-            if (action == Request::Action::verify && !is_all_history)
-                verify_part(survey, *part, history, pending_);
-        });
-        MemoryContextDelete(scratch);
-        if (action == Request::Action::compute && !is_all_history)
+        else if (action == Request::Action::verify)
+            verify_part(survey, *part, history, pending_);
+        else
             work.outcome.rows += write_part(survey, *part, history, pending_, plan_, locks_);
         if (history != nullptr)
             history->remember(*part, pending_);

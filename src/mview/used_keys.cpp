@@ -1,7 +1,6 @@
 #include "mview/used_keys.h"
 
 #include "core/key_runs.h"
-#include "mview/keys.h"
 #include "mview/own_table.h"
 
 namespace restock {
@@ -70,30 +69,49 @@ void collect(const Survey &survey, size_t parent, Oid leaf, const PendingChanges
 
 } // namespace
 
-void record_used_keys(const Survey &survey, const PartSurvey &part, const PendingChanges &pending)
+KeyRecorder::KeyRecorder(const Survey &survey, const PendingChanges &pending)
+    : survey_(survey), pending_(pending)
 {
     const Vector<BaseTable> &tables = survey.definition.tables;
-    if (!survey.definition.has_fact)
-        return;
-    Vector<KeySet *> sets;
     for (const BaseTable &table : tables)
-        sets.push_back(table.parent < 0 ? nullptr
-                                        : make<KeySet>(maintenance_memory() / tables.size()));
+        sets_.push_back(table.parent < 0 ? nullptr
+                                         : make<KeySet>(maintenance_memory() / tables.size()));
+}
 
-    for (const Oid leaf : part.leaves(Source::Role::fact))
-        collect(survey, 0, leaf, pending, sets);
-    for (size_t i = 1; i < tables.size() && sets[i] != nullptr; i++) {
-        KeySet &set = *sets[i];
+void KeyRecorder::read_fact(Oid leaf) const
+{
+    collect(survey_, 0, leaf, pending_, sets_);
+}
+
+void KeyRecorder::record(const PartSurvey &part) const
+{
+    const Vector<BaseTable> &tables = survey_.definition.tables;
+    for (size_t i = 1; i < tables.size() && sets_[i] != nullptr; i++) {
+        KeySet &set = *sets_[i];
         set.seal();
         if (set.empty())
             continue;
-        for (const Oid leaf : survey.leaves[i])
-            collect(survey, i, leaf, pending, sets);
+        for (const Oid leaf : survey_.leaves[i])
+            collect(survey_, i, leaf, pending_, sets_);
         insert_own_row("mview_keys",
-                       {Int32GetDatum(survey.mview.id), ObjectIdGetDatum(part.part.relid),
+                       {Int32GetDatum(survey_.mview.id), ObjectIdGetDatum(part.part.relid),
                         Int32GetDatum(tables[i].tag), Int64GetDatum(set.low()),
                         Int64GetDatum(set.high()), set.runs()});
     }
+}
+
+void record_used_keys(const Survey &survey, const PartSurvey &part, const PendingChanges &pending)
+{
+    if (!survey.definition.has_fact)
+        return;
+    MemoryContext scratch = new_context("pg_restock used keys");
+    in_context(scratch, [&] {
+        const KeyRecorder recorder(survey, pending);
+        for (const Oid leaf : part.leaves(Source::Role::fact))
+            recorder.read_fact(leaf);
+        recorder.record(part);
+    });
+    MemoryContextDelete(scratch);
 }
 
 bool UsedKeys::includes_any(Oid part, int32 tag, std::span<const int64> keys)

@@ -2,11 +2,30 @@
 // A change to a dimension row, a new row included, matters to just the parts that use its key.
 #pragma once
 
+#include "mview/keys.h"
 #include "mview/survey.h"
 
 namespace restock {
 
-// Reads the part's sources under the survey's snapshot. The caller has locked them.
+// Reads a part's sources under the survey's snapshot. The caller has locked them.
+class KeyRecorder {
+public:
+    // For a definition with a fact.
+    KeyRecorder(const Survey &survey, const PendingChanges &pending);
+
+    // The fact's keys come from its leaves, or from a caller that has read those anyway.
+    void read_fact(Oid leaf) const;
+    KeySet &keys_of(size_t dimension) const { return *sets_[dimension]; }
+
+    // Follows those to the dimensions' own dimensions, and stores them all.
+    void record(const PartSurvey &part) const;
+
+private:
+    const Survey &survey_;
+    const PendingChanges &pending_;
+    Vector<KeySet *> sets_;
+};
+
 void record_used_keys(const Survey &survey, const PartSurvey &part, const PendingChanges &pending);
 
 class UsedKeys {
