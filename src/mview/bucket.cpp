@@ -59,6 +59,31 @@ bool is_year(void *field)
     return pg_strcasecmp(name, "year") == 0 || pg_strcasecmp(name, "isoyear") == 0;
 }
 
+// Whether the format is the first few of the fields, with only fixed text around them.
+bool is_prefix_of(std::string_view format, std::initializer_list<std::string_view> fields)
+{
+    const auto *field = fields.begin();
+    while (!format.empty()) {
+        size_t length = 1;
+        if (field != fields.end() && format.starts_with(*field))
+            length = field++->size();
+        else if (format[0] == '"' && format.find('"', 1) != std::string_view::npos)
+            length = format.find('"', 1) + 1;
+        else if (strchr("-/.:_ ", format[0]) == nullptr)
+            return false;
+        format.remove_prefix(length);
+    }
+    return field != fields.begin();
+}
+
+// Numbers of fixed width, the most significant first.
+bool is_sortable_format(std::string_view format)
+{
+    return format.find('\\') == std::string_view::npos &&
+           (is_prefix_of(format, {"YYYY", "MM", "DD", "HH24", "MI"}) ||
+            is_prefix_of(format, {"YYYY", "Q"}) || is_prefix_of(format, {"IYYY", "IW"}));
+}
+
 } // namespace
 
 bool is_discrete(Oid type)
@@ -72,7 +97,10 @@ Bucket *Bucket::recognize(Node *expression, Node *key)
     auto *bucket = make<Bucket>();
     bucket->key_ = key;
     bucket->key_type_ = exprType(key);
-    if (!is_discrete(bucket->key_type_) || !bucket->is_monotonic(expression))
+    if (!is_discrete(bucket->key_type_))
+        return nullptr;
+    bucket->is_label_ = bucket->is_sortable_label(expression);
+    if (!bucket->is_label_ && !bucket->is_monotonic(expression))
         return nullptr;
 
     CaseTestExpr *argument = makeNode(CaseTestExpr);
@@ -84,6 +112,36 @@ Bucket *Bucket::recognize(Node *expression, Node *key)
     bucket->state_ = ExecInitExpr(reinterpret_cast<Expr *>(function), nullptr);
     bucket->context_ = CreateStandaloneExprContext();
     return bucket;
+}
+
+bool Bucket::is_sortable_label(Node *expression)
+{
+    if (!IsA(expression, FuncExpr) ||
+        !is_call_of(expression, {F_TO_CHAR_TIMESTAMP_TEXT, F_TO_CHAR_TIMESTAMPTZ_TEXT}))
+        return false;
+    Node *time = as_node(linitial(castNode(FuncExpr, expression)->args));
+    Node *format = as_node(lsecond(castNode(FuncExpr, expression)->args));
+    // A bin may start any number of years before its key.
+    bool is_binned = false;
+    for_each_node(time, [&](Node *node) {
+        is_binned |= is_call_of(node, {F_DATE_BIN_INTERVAL_TIMESTAMP_TIMESTAMP,
+                                       F_DATE_BIN_INTERVAL_TIMESTAMPTZ_TIMESTAMPTZ});
+    });
+    return !is_binned && is_constant(format) &&
+           is_sortable_format(TextDatumGetCString(castNode(Const, format)->constvalue)) &&
+           (exprType(time) == TIMESTAMPOID ? is_monotonic(time) : enters_local_time(time, nullptr));
+}
+
+// A label drops the era, grows with a fifth digit of the year, and is NULL for infinity. These are
+// about the years 1000 to 7000, which leaves room for truncating and for start_of_next().
+bool Bucket::keeps_order(const Span &keys) const
+{
+    const int64 year = 365 * (key_type_ == DATEOID ? 1 : USECS_PER_DAY);
+    const auto is_ordinary = [&](const Cut &cut) {
+        return cut.first() != nullptr && integer_of(cut.first()) > -1000 * year &&
+               integer_of(cut.first()) < 5000 * year;
+    };
+    return !is_label_ || (is_ordinary(keys.low) && is_ordinary(keys.high));
 }
 
 bool Bucket::is_monotonic(Node *expression)

@@ -14,7 +14,11 @@ public:
     // With `whole`, the result ends where the next bucket starts, so that it can be a range bound.
     Span image(const Span &keys, const KeySpace &values, bool whole) const;
 
+    // Whether the function is known not to decrease on the span. image() needs that.
+    bool keeps_order(const Span &keys) const;
+
 private:
+    bool is_sortable_label(Node *expression);
     bool is_monotonic(Node *expression);
     bool is_monotonic_call(Oid function, List *arguments);
     bool enters_local_time(Node *instant, Node *zone);
@@ -24,6 +28,7 @@ private:
 
     Node *key_ = nullptr;
     Oid key_type_ = InvalidOid;
+    bool is_label_ = false;
     Vector<pg_tz *> zones_;
     ExprState *state_ = nullptr;
     ExprContext *context_ = nullptr;

@@ -131,7 +131,8 @@ Query *filtered(Query *query, Node *condition)
         if (!IsA(node, Var))
             return nullptr;
         return as_node(compat::copy_node(
-            list_nth_node(TargetEntry, outer->targetList, castNode(Var, node)->varattno - 1)->expr));
+            list_nth_node(TargetEntry, outer->targetList, castNode(Var, node)->varattno - 1)
+                ->expr));
     });
     RangeTblRef *reference = makeNode(RangeTblRef);
     reference->rtindex = rows->p_rtindex;
@@ -166,7 +167,9 @@ void compute_part(const Survey &survey, const PartSurvey &part, const PendingCha
 {
     if (part.part.bound != nullptr && part.leaves(Source::Role::fact).empty())
         return;
-    const auto bound = [&] { return part.part.bound != nullptr ? filter_for(survey, part) : nullptr; };
+    const auto bound = [&] {
+        return part.part.bound != nullptr ? filter_for(survey, part) : nullptr;
+    };
     MemoryContext scratch = new_context("pg_restock view query");
     PushActiveSnapshot(survey.snapshot);
     in_context(scratch, [&] {

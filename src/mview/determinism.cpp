@@ -6,6 +6,7 @@
 
 extern "C" {
 #include "access/transam.h"
+#include "catalog/pg_aggregate.h"
 #include "catalog/pg_enum.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
@@ -182,10 +183,29 @@ private:
         if (!no_settings)
             hash(OidOutputFunctionCall(F_ARRAY_OUT, settings));
 
+        if (function->prokind == PROKIND_AGGREGATE)
+            inspect_aggregate(function->oid);
         inspect_dependencies(function);
         if (function->prolang == SQLlanguageId ||
             function->prolang == get_language_oid("plpgsql", true))
             inspect_body(function, words_in(body));
+    }
+
+    // CREATE OR REPLACE AGGREGATE may change nothing in pg_proc, and built-in support functions
+    // leave no dependency.
+    void inspect_aggregate(Oid oid)
+    {
+        HeapTuple row = copy_catalog_row(AGGFNOID, ObjectIdGetDatum(oid));
+        const auto *aggregate = form_of<Form_pg_aggregate>(row);
+        hash(psprintf("%u %u %u %u %u %u %u %u", aggregate->aggtransfn, aggregate->aggfinalfn,
+                      aggregate->aggcombinefn, aggregate->aggmtransfn, aggregate->aggminvtransfn,
+                      aggregate->aggmfinalfn, aggregate->aggsortop, aggregate->aggtranstype));
+        for (const AttrNumber column :
+             {Anum_pg_aggregate_agginitval, Anum_pg_aggregate_aggminitval}) {
+            bool is_null = false;
+            const Datum start = SysCacheGetAttr(AGGFNOID, row, column, &is_null);
+            hash(is_null ? "" : psprintf("=%s", TextDatumGetCString(start)));
+        }
     }
 
     // An aggregate's support functions, and whatever a standard SQL body names.

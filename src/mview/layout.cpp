@@ -88,6 +88,8 @@ Span Layout::image_of(const Span &keys, bool whole) const
         return view_keys.everything();
     if (fact_keys.is_null(keys))
         return view_keys.null();
+    if (!mapping.bucket->keeps_order(keys))
+        return view_keys.everything();
     Span image = mapping.bucket->image(keys, view_keys, whole);
     if (keys.high.after)
         image.high = view_keys.null().high;
@@ -246,6 +248,11 @@ std::optional<Layout> Layout::of(const Definition &definition, const Mapping &ma
     const bool may_add_parts = !prebuilt || !layout.default_part_.has_value();
     for (size_t i = 0; i < layout.pieces.size(); i++) {
         Piece &piece = layout.pieces[i];
+        // Such a piece would claim every key of the view, and as history would freeze them all.
+        if (mapping.kind == Mapping::Kind::bucket && !piece.is_default &&
+            !std::all_of(piece.keys.begin(), piece.keys.end(),
+                         [&](const Span &keys) { return mapping.bucket->keeps_order(keys); }))
+            return std::nullopt;
         if (mapping.kind != Mapping::Kind::calendar)
             for (const Span &keys : piece.keys)
                 piece.image.push_back(layout.image_of(keys, false));

@@ -38,7 +38,8 @@ public:
             if (!axis->definition().groupings.empty())
                 grouped_.push_back(axis);
         for (const StarQuery::Measure &measure : star.measures)
-            readings_.push_back(&readers_.push_back(make<MeasureReader>(measure, row_))->readings());
+            readings_.push_back(
+                &readers_.push_back(make<MeasureReader>(measure, row_))->readings());
     }
 
     // Returns the obstacle, if there is one. No row has left yet, so the executor can take over.
@@ -56,8 +57,8 @@ public:
             return std::pair(a->dimension_rows(), a->definition().column) >
                    std::pair(b->dimension_rows(), b->definition().column);
         });
-        groups_ = make<StarGroups>(grouped_.size(), readers_.size(),
-                                   memory_.take(memory_.left() / 2));
+        groups_ =
+            make<StarGroups>(grouped_.size(), readers_.size(), memory_.take(memory_.left() / 2));
         const char *obstacle = nullptr;
         scan_inputs(survey_, row_, 0, heaps[0].tables,
                     [&](const Column *const *columns, Rows rows) {
@@ -110,7 +111,8 @@ private:
         for (const StarAxis *axis : axes_)
             if (axis->obstacle() != nullptr)
                 return axis->obstacle();
-        return memory_.left() > 0 ? nullptr : "the distinct keys do not fit in maintenance_work_mem";
+        return memory_.left() > 0 ? nullptr
+                                  : "the distinct keys do not fit in maintenance_work_mem";
     }
 
     const char *add_batch(const Column *const *columns, Rows rows)

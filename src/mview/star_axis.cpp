@@ -86,15 +86,14 @@ Rows StarAxis::admit(Rows rows)
 {
     if (dimensions_.empty() && axis_.filter.state == nullptr)
         return rows;
-    admitted_.clear();
-    for (const int row : rows) {
+    admitted_.assign(rows, [&](int row) {
         uint32 &state = states_[numbers_[row]];
         if (state == seen) {
             state = join(row) && row_.passes(axis_.filter) ? admitted : dropped;
             row_.reset();
         }
-        admitted_.add_if(state != dropped, row);
-    }
+        return state != dropped;
+    });
     return admitted_.rows();
 }
 

@@ -17,7 +17,8 @@ public:
     size_t dimension_rows() const { return dimensions_.empty() ? 0 : dimensions_[0]->size(); }
 
     // A batch goes through these in turn, the first with all of its rows. An expression is thus
-    // evaluated only for rows that reach it in the query, and raises no error that the query would not.
+    // evaluated only for rows that reach it in the query, and raises no error that the query would
+    // not.
     void read(const Column &column, Rows rows);
     Rows admit(Rows rows);
     const uint32 *encode(Rows rows);

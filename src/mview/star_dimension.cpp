@@ -46,22 +46,23 @@ StarDimension::StarDimension(const StarQuery::Join &join, StarRow &row, LookupMe
 bool StarDimension::load(const Survey &survey, std::span<const Oid> leaves)
 {
     Selection passed;
-    return scan_inputs(
-        survey, row_, join_.table, leaves, [&](const Column *const *columns, Rows rows) {
-            rows = row_.passing(join_.filter, columns, rows, passed);
-            rows = without_nulls({&columns[join_.key], 1}, rows, passed);
-            bool fits = false;
-            in_context(row_.scratch(), [&] { fits = add(columns, rows); });
-            row_.reset();
-            return fits && memory_.left() > 0;
-        });
+    return scan_inputs(survey, row_, join_.table, leaves,
+                       [&](const Column *const *columns, Rows rows) {
+                           rows = row_.passing(join_.filter, columns, rows, passed);
+                           rows = without_nulls({&columns[join_.key], 1}, rows, passed);
+                           bool fits = false;
+                           in_context(row_.scratch(), [&] { fits = add(columns, rows); });
+                           row_.reset();
+                           return fits && memory_.left() > 0;
+                       });
 }
 
 bool StarDimension::add(const Column *const *columns, Rows rows)
 {
     std::array<ImageSet::Key, batch_capacity> keys;
     for (const int row : rows)
-        keys[row] = keys_.prefetch(value_image(columns[join_.key]->values[row], row_.type(join_.key)));
+        keys[row] =
+            keys_.prefetch(value_image(columns[join_.key]->values[row], row_.type(join_.key)));
     for (const int row : rows) {
         const uint32 number = keys_.insert(keys[row]);
         if (number == ImageSet::absent)

@@ -14,8 +14,9 @@ StarGroups::StarGroups(size_t codes, size_t measures, size_t memory)
     : codes_(codes), measures_(measures),
       hashed_limit_(std::clamp<size_t>(memory / 10 / (32 + 8 * codes + sizeof(Total) * measures), 1,
                                        most_hashed_groups)),
-      hashed_(SIZE_MAX), readings_per_entry_(std::min({measures, most_readings_per_entry,
-                                                       (core::max_entry_words - 1 - codes) / 2})),
+      hashed_(SIZE_MAX),
+      readings_per_entry_(
+          std::min({measures, most_readings_per_entry, (core::max_entry_words - 1 - codes) / 2})),
       entry_words_(codes + 1 + 2 * readings_per_entry_),
       sorter_({entry_words_, codes}, memory / 5 * 2, scratch_),
       sorted_totals_(allocate<Total>(measures))

@@ -32,8 +32,8 @@ public:
 
 private:
     uint32 add_hashed_group(const ImageSet::Key &key);
-    void add_to_sort(std::span<const uint32 *const> codes, std::span<const Readings *const> measures,
-                     Rows rows);
+    void add_to_sort(std::span<const uint32 *const> codes,
+                     std::span<const Readings *const> measures, Rows rows);
     bool next_sorted(Group &group);
 
     size_t codes_;
@@ -47,7 +47,8 @@ private:
     size_t hashed_returned_ = 0;
 
     // An entry is the codes, a header and some readings; a row with more takes several entries.
-    // The header has a byte for each reading's scale, and above those the entry's number in its row.
+    // The header has a byte for each reading's scale, and above those the entry's number in its
+    // row.
     size_t readings_per_entry_;
     size_t entry_words_;
     SortScratch scratch_;

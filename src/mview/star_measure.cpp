@@ -46,8 +46,9 @@ bool MeasureReader::read(const Column *const *columns, Rows rows)
         }
     }
     count_ += rows.size();
-    const int spread =
-        scales_seen_ == 0 ? 0 : 63 - std::countl_zero(scales_seen_) - std::countr_zero(scales_seen_);
+    const int spread = scales_seen_ == 0
+                           ? 0
+                           : 63 - std::countl_zero(scales_seen_) - std::countr_zero(scales_seen_);
     // Extremes are compared as integers. Of 1.0 and 1.00, the server's plan decides which wins.
     return exact && core::DecimalSum::can_hold(count_, spread) &&
            (spread == 0 || !measure_.has_extremes);

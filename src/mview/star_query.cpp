@@ -63,9 +63,8 @@ bool equates_by_image(Node *expression)
     if (OidIsValid(collation) && !get_collation_isdeterministic(collation))
         return false;
     if (type == NUMERICOID || type == BPCHAROID)
-        return typmod >= 0 ||
-               (IsA(expression, FuncExpr) &&
-                castNode(FuncExpr, expression)->funcid == F_EXTRACT_TEXT_DATE);
+        return typmod >= 0 || (IsA(expression, FuncExpr) &&
+                               castNode(FuncExpr, expression)->funcid == F_EXTRACT_TEXT_DATE);
     return integer_family(type) != IntegerFamily::none || type == TEXTOID || type == VARCHAROID ||
            type == UUIDOID || type == BOOLOID || type_is_enum(type);
 }
@@ -106,9 +105,9 @@ public:
         if (star_.obstacle != nullptr)
             return;
         for (size_t i = 1; i < tables_.size(); i++)
-            axis(root_of(i)).joins.push_back({i, !tables_[i].preserved, drafts_[i].key,
-                                              drafts_[i].parent_key,
-                                              StarRow::compile_filter(drafts_[i].filter)});
+            axis(root_of(i))
+                .joins.push_back({i, !tables_[i].preserved, drafts_[i].key, drafts_[i].parent_key,
+                                  StarRow::compile_filter(drafts_[i].filter)});
         for (SortGroupClause *clause : each<SortGroupClause>(query_->groupClause))
             add_grouping(flat(get_sortgroupclause_expr(clause, query_->targetList)));
 
@@ -253,9 +252,9 @@ private:
             if (star_.obstacle != nullptr || add_link(part, nullable))
                 continue;
             const std::optional<int> table = only_table(part);
-            const bool is_local = table.has_value() &&
-                                  (nullable == 0 ? tables_[*table].preserved
-                                                 : static_cast<size_t>(*table) == nullable);
+            const bool is_local =
+                table.has_value() && (nullable == 0 ? tables_[*table].preserved
+                                                    : static_cast<size_t>(*table) == nullable);
             const std::optional<int> column = only_axis(part);
             if (is_local)
                 drafts_[*table].filter = lappend(drafts_[*table].filter, on_inputs(part));
@@ -350,7 +349,8 @@ private:
         const int place = star_.row.add_place(as_node(call));
         const std::optional<Aggregate::Kind> kind = kind_of(call);
         if (!kind.has_value()) {
-            refuse(psprintf("it does not compute %s() of this kind", get_func_name(call->aggfnoid)));
+            refuse(
+                psprintf("it does not compute %s() of this kind", get_func_name(call->aggfnoid)));
             return place;
         }
         const size_t number = kind == Aggregate::Kind::rows ? 0 : add_measure(argument_of(call));

@@ -80,12 +80,11 @@ Rows StarRow::passing(const Formula &filter, const Column *const *columns, Rows 
 {
     if (filter.state == nullptr)
         return rows;
-    passed.clear();
-    for (const int row : rows) {
-        fetch(filter, columns, row);
-        passed.add_if(passes(filter), row);
+    passed.assign(rows, [&](int row) {
         reset();
-    }
+        fetch(filter, columns, row);
+        return passes(filter);
+    });
     return passed.rows();
 }
 

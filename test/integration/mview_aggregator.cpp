@@ -60,8 +60,10 @@ const char *const star = R"(
 std::string random_query(Random &random)
 {
     std::string from = "sales s";
-    std::vector<std::string> keys{"s.product", "s.size", "s.size / 2", "s.label", "s.shop",
-                                  "date_trunc('day', s.at)", "s.size > 0", "extract(dow FROM s.day)"};
+    std::vector<std::string> keys{"s.product",  "s.size",
+                                  "s.size / 2", "s.label",
+                                  "s.shop",     "date_trunc('day', s.at)",
+                                  "s.size > 0", "extract(dow FROM s.day)"};
     std::vector<std::string> filters{"s.size <> 0", "s.price > 0 OR s.units < 0", "s.product < -99",
                                      "s.label IS NOT NULL", "s.day <> '2024-01-31'"};
     const auto join = [&](const char *table, std::initializer_list<const char *> columns) {
@@ -85,12 +87,30 @@ std::string random_query(Random &random)
     groups.resize(random.below(4));
     if (random.percent(75))
         groups.emplace_back(random.word({"s.day", "s.day", "date_trunc('week', s.day)::date"}));
-    std::vector<std::string> columns = random.shuffled<std::string>(
-        {"count(*)", "count(s.label)", "sum(s.size)", "sum(s.units)", "sum(s.big)", "sum(s.price)",
-         "sum(s.loose)", "avg(s.size)", "avg(s.units)", "avg(s.big)", "avg(s.price)", "avg(s.loose)",
-         "min(s.price)", "max(s.price)", "min(s.big)", "max(s.size)", "max(s.at)", "min(s.day)",
-         "sum(s.price * s.size)", "min(s.units / 2)", "count(*) FILTER (WHERE s.size > 0)",
-         "sum(s.price) FILTER (WHERE s.label = 'x')", "sum(s.price) / nullif(count(s.at), 0)"});
+    std::vector<std::string> columns =
+        random.shuffled<std::string>({"count(*)",
+                                      "count(s.label)",
+                                      "sum(s.size)",
+                                      "sum(s.units)",
+                                      "sum(s.big)",
+                                      "sum(s.price)",
+                                      "sum(s.loose)",
+                                      "avg(s.size)",
+                                      "avg(s.units)",
+                                      "avg(s.big)",
+                                      "avg(s.price)",
+                                      "avg(s.loose)",
+                                      "min(s.price)",
+                                      "max(s.price)",
+                                      "min(s.big)",
+                                      "max(s.size)",
+                                      "max(s.at)",
+                                      "min(s.day)",
+                                      "sum(s.price * s.size)",
+                                      "min(s.units / 2)",
+                                      "count(*) FILTER (WHERE s.size > 0)",
+                                      "sum(s.price) FILTER (WHERE s.label = 'x')",
+                                      "sum(s.price) / nullif(count(s.at), 0)"});
     columns.resize(random.between(groups.empty() ? 1 : 0, 7));
     columns.insert(columns.begin(), groups.begin(), groups.end());
     for (size_t i = 0; i < columns.size(); i++)
@@ -153,7 +173,8 @@ protected:
         db.exec("BEGIN");
         std::vector<std::string> routes = create("v", query);
         EXPECT_THAT(create("twin", query + " ORDER BY 1"), Each(HasSubstr("by the executor")));
-        EXPECT_THAT(db.lines("WITH v AS (SELECT v::text FROM v), q AS (SELECT q::text FROM (" + query +
+        EXPECT_THAT(db.lines("WITH v AS (SELECT v::text FROM v), q AS (SELECT q::text FROM (" +
+                             query +
                              ") q) (TABLE v EXCEPT ALL TABLE q) UNION ALL "
                              "(TABLE q EXCEPT ALL TABLE v) LIMIT 5"),
                     IsEmpty());
@@ -203,7 +224,8 @@ TEST_F(MviewAggregator, RowsThatAreLeftOutRaiseNoError)
          {"SELECT 12 / size AS k, sum(7 / size) FROM sales WHERE size <> 0 GROUP BY 1",
           "SELECT id, name, 6 / weight AS k, count(*) FROM products, sales "
           "WHERE id = product AND weight > 0 GROUP BY id",
-          "SELECT 1 / (product + 5) AS k, count(*) FROM sales JOIN products ON id = product GROUP BY 1"})
+          "SELECT 1 / (product + 5) AS k, count(*) FROM sales JOIN products ON id = product GROUP "
+          "BY 1"})
         EXPECT_THAT(check(query), Each(HasSubstr(by_aggregator)));
 }
 
@@ -211,10 +233,13 @@ TEST_F(MviewAggregator, LeavesTheRestToTheExecutor)
 {
     load(11, 500, 5);
     for (const auto &[query, why] : std::initializer_list<std::pair<const char *, const char *>>{
-             {"SELECT town, count(*) FROM sales JOIN shops ON code = shop GROUP BY 1", "several rows"},
+             {"SELECT town, count(*) FROM sales JOIN shops ON code = shop GROUP BY 1",
+              "several rows"},
              {"SELECT sum(weight) FROM sales JOIN products ON id = product", "reads a dimension"},
-             {"SELECT count(*) FROM sales JOIN products ON id = product AND weight > size", "condition"},
-             {"SELECT count(*) FROM sales LEFT JOIN products ON id = product AND size > 0", "condition"},
+             {"SELECT count(*) FROM sales JOIN products ON id = product AND weight > size",
+              "condition"},
+             {"SELECT count(*) FROM sales LEFT JOIN products ON id = product AND size > 0",
+              "condition"},
              {"SELECT count(*) FROM sales FULL JOIN products ON id = product", "star"},
              {"SELECT count(*) FROM sales, generate_series(1, 2)", "other than a table"},
              {"SELECT count(*) FROM sales GROUP BY loose", "bytes"},
@@ -233,8 +258,8 @@ TEST_F(MviewAggregator, NumericsAtTheLimits)
     };
     for (const char *values :
          {"9223372036854775807,9223372036854775807", "922337203685477.5807,0.1", "0.000,0,NULL",
-          "1.50,-1.5", "0.00000000000000000000000000000001", "10000,100000000,1e18", "0.0001,0.9999",
-          "9223372036854775807,0.000000000000001"})
+          "1.50,-1.5", "0.00000000000000000000000000000001", "10000,100000000,1e18",
+          "0.0001,0.9999", "9223372036854775807,0.000000000000001"})
         EXPECT_THAT(check_values(values), Contains(HasSubstr(by_aggregator))) << values;
     for (const char *values : {"NaN,1", "Infinity,1", "Infinity,-Infinity", "9223372036854775808",
                                "1e40", "1e-40", "9223372036854775807,1e-25"})

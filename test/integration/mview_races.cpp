@@ -28,11 +28,9 @@ std::string audit(const std::string &view, const std::string &query)
            "UNION ALL (TABLE q EXCEPT ALL TABLE v)) d) AS wrong";
 }
 
-// Each worker publishes to a partition of its own, and writes to any.
-std::string random_change(std::mt19937 &random, unsigned worker)
+std::string random_change(std::mt19937 &random)
 {
     const std::string day = std::to_string(random() % 60);
-    const std::string own_day = std::to_string(worker * 10UL + random() % 10);
     const std::string product = std::to_string(random() % 12);
     const std::string row = " AS day, " + product + " AS product, 1 AS amount";
     const std::vector<std::string> changes{
@@ -42,8 +40,8 @@ std::string random_change(std::mt19937 &random, unsigned worker)
             "; SELECT pg_sleep(0.01); COMMIT",
         "INSERT INTO products VALUES (" + product + ", 'new') ON CONFLICT DO NOTHING",
         "DELETE FROM products WHERE id = " + product,
-        "SELECT restock.publish('sales', 'SELECT " + own_day + row + "', 'replace')",
-        "SELECT restock.publish('sales', 'SELECT " + own_day + row + "', 'append')",
+        "SELECT restock.publish('sales', 'SELECT " + day + row + "', 'replace')",
+        "SELECT restock.publish('sales', 'SELECT " + day + row + "', 'append')",
         "SELECT restock.refresh_mview()",
         "SELECT restock.refresh_mview('daily')",
     };
@@ -71,7 +69,7 @@ TEST(MviewRaces, FreshMeansEqualToTheQuery)
             std::mt19937 random(seed);
             Connection worker = database.connect();
             for (int i = 0; i < 80; i++) {
-                const std::string sql = random_change(random, seed);
+                const std::string sql = random_change(random);
                 EXPECT_EQ(worker.sqlstate(sql), "00000") << sql;
             }
             running--;
