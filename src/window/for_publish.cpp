@@ -104,7 +104,7 @@ void extend_window_for(Oid target, const char *source, LockBudget &locks)
     Schedule &schedule = roll.schedule();
     schedule.add_missing(schedule.calendar.period_at(GetCurrentTransactionStartTimestamp()),
                          needed->first, needed->last, false);
-    roll.find_waiting_rows(!schedule.catch_alls().empty(), false);
+    roll.find_waiting_rows(false, false);
     SwapPlan plan;
     roll.prepare(plan, nullptr);
     plan.apply(locks);
