@@ -132,4 +132,10 @@ bool StarGroups::next(Group &group)
     return true;
 }
 
+void StarGroups::close()
+{
+    sorter_.close();
+    scratch_.release();
+}
+
 } // namespace restock

@@ -28,7 +28,7 @@ public:
 
     // After the last add(). A group lasts until the next call.
     bool next(Group &group);
-    void close() { sorter_.close(); }
+    void close();
 
 private:
     uint32 add_hashed_group(const ImageSet::Key &key);

@@ -9,8 +9,8 @@ struct StarQuery {
     struct Join {
         size_t table;
         bool is_outer;
-        int key;        // places
-        int parent_key; //
+        int key; // a place, like the next
+        int parent_key;
         Formula filter; // on the table alone
     };
 
