@@ -88,6 +88,10 @@ const char *const move_duplicates = R"(
 void add_comparisons()
 {
     add(capture_comparison({}, "8x"));
+    Comparison after_checkpoint = capture_comparison({}, "8x");
+    after_checkpoint.name += ", after a checkpoint";
+    after_checkpoint.checkpoint = true;
+    add(after_checkpoint);
     add(capture_comparison({.unique_key = true}, "6x"));
     for (const Star &star : other_stars())
         add(capture_comparison(star, never_slower));
@@ -113,7 +117,8 @@ Comparison capture_comparison(const Star &star, const std::string &goal)
             .ours = {call_capture_rejects},
             .stock = {stock_capture(star)},
             .outcome = "SELECT " + rows_digest("stage") + ", " + rejects_digest,
-            .brief = star.is_small()};
+            .brief = star.is_small(),
+            .checkpoint = false};
 }
 
 } // namespace restock::bench

@@ -31,6 +31,8 @@ struct Comparison {
     std::string probe = {};
     // Calls that take milliseconds are noisier, so they get five times the repetitions.
     bool brief = false;
+    // Between the set-up and the run. The first change to each page then logs the whole page.
+    bool checkpoint = true;
 };
 
 struct Options {

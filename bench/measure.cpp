@@ -71,7 +71,8 @@ Sample measure(const Comparison &comparison, const Script &script)
     Connection db(conninfo);
     Connection watcher(conninfo);
     db.exec("LOAD 'pg_restock'");
-    db.exec("CHECKPOINT");
+    if (comparison.checkpoint)
+        db.exec("CHECKPOINT");
 
     Sample sample;
     switch (comparison.metric) {

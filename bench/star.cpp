@@ -191,6 +191,7 @@ std::string Star::prepare(const Script &then) const
     const std::string source = generated_rows(db, *this);
     create_fact(db, source, unique_key);
     create_rejects_table(db);
+    db.exec("CHECKPOINT");
     // This leaves the stage as COPY would: no hint bits, no statistics, not in shared buffers.
     db.exec("CREATE TABLE stage AS TABLE " + source);
     for (const std::string &transaction : then)

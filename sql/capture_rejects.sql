@@ -123,3 +123,19 @@ SELECT * FROM restock.capture_rejects('stage', 'sales', 'rejects');
 BEGIN READ ONLY;
 SELECT * FROM restock.capture_rejects('stage', 'sales', 'r');
 ROLLBACK;
+
+-- Workers find the same rejects, also in rows that this transaction wrote.
+\set VERBOSITY default
+CREATE TABLE big (n integer, product smallint NOT NULL REFERENCES products, amount numeric CHECK (amount >= 0));
+BEGIN;
+CREATE TABLE big_stage AS
+SELECT g AS n, nullif(1 + g % 1000 / 333, 2)::smallint AS product, (g % 997 - 1)::numeric AS amount FROM generate_series(1, 150000) g;
+SET max_parallel_maintenance_workers = 0;
+SELECT checked, rejected FROM restock.capture_rejects('big_stage', 'big', 'alone', false);
+SET max_parallel_maintenance_workers = 2;
+SET min_parallel_table_scan_size = 0;
+SELECT checked, rejected FROM restock.capture_rejects('big_stage', 'big', 'together');
+COMMIT;
+SELECT count(*) AS agreed, (SELECT count(*) FROM big_stage) AS accepted
+FROM alone JOIN together USING (n, reject_constraints, reject_reasons, reject_source, reject_record);
+INSERT INTO big TABLE big_stage;

@@ -1,5 +1,5 @@
 // restock.capture_rejects()
-#include "check/checker.h"
+#include "check/parallel_check.h"
 #include "check/reject_log.h"
 #include "pg/catalog.h"
 #include "pg/function.h"
@@ -77,13 +77,14 @@ RESTOCK_FUNCTION(capture_rejects)
         leaving.push_back(target_id);
     const Constraints none;
     Capture capture(log, leaving, locks);
-    const uint64 checked = Checker(source, target,
-                                   {.duplicates = duplicates,
-                                    .only = own_constraints_only ? &none : nullptr,
-                                    .stage = stage,
-                                    .leaving = leaving},
-                                   locks)
-                               .run(capture);
+    const CheckOptions options{.duplicates = duplicates,
+                               .only = own_constraints_only ? &none : nullptr,
+                               .stage = stage,
+                               .leaving = leaving};
+    // With no rejects table, the error must be about the first bad row.
+    const uint64 checked = log.has_table()
+                               ? check_with_workers(source, target, options, capture, locks)
+                               : Checker(source, target, options, locks).run(capture);
     source.close();
     table_close(stage, NoLock);
     table_close(target, AccessShareLock);

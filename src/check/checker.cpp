@@ -19,20 +19,21 @@ Constraints not_valid_constraints(Relation stage)
 
 } // namespace
 
-Checker::Checker(Source &source, Relation target, const CheckOptions &options, LockBudget &locks)
+Checker::Checker(RowSource &source, Relation target, const CheckOptions &options, LockBudget &locks)
     : source_(&source), target_(target), options_(options), memory_(new_context("restock check"))
 {
     MemoryContext caller = MemoryContextSwitchTo(memory_);
     batch_ = make<RowBatch>(source.row_type(), target);
     conversion_ = make<Conversion>(*batch_, target, options.generated);
     reject_maker_ = make<RejectMaker>(*batch_, *conversion_, source.name());
-    held_ = make<RejectStore>(RejectStore::row_type_for(batch_->target.row_type()));
+    held_ = make<RejectStore>(RejectRow::row_type_for(batch_->target.row_type()));
     router_ = make<BatchRouter>(target, *batch_, locks);
     leaves_ = allocate_zeroed<Leaf>(leaves().size());
     context_ = make<RuleContext>(
         RuleContext{*batch_,
                     target,
-                    *make<Dimensions>(options.dimension_lock, source.expected_rows(), locks),
+                    *make<Dimensions>(options.dimension_lock, options.dimension_memory,
+                                      source.expected_rows(), locks),
                     options.duplicates ? make<Duplicates>(*options.duplicates, *batch_) : nullptr,
                     {}});
 
@@ -287,6 +288,23 @@ void Checker::deliver_deferred()
         deliver(accepted.rows());
         progress::rows(checked_, rejected_);
     });
+}
+
+bool Checker::prepare_for_workers(RowHandler &handler)
+{
+    constexpr size_t most_leaves = 128;
+    handler_ = &handler;
+    if (!conversion_->computes_nothing() || router_->runs_user_code() ||
+        leaves().size() > most_leaves ||
+        !std::all_of(common_rules_.begin(), common_rules_.end(),
+                     std::mem_fn(&RuleSet::is_parallel_safe)))
+        return false;
+    for (int number = 0; number < std::ssize(leaves()); number++) {
+        in_context(memory_, [&] { open_leaf(number); });
+        if (leaves_[number].rules != nullptr && !leaves_[number].rules->is_parallel_safe())
+            return false;
+    }
+    return true;
 }
 
 uint64 Checker::run(RowHandler &handler)

@@ -36,6 +36,7 @@ struct CheckOptions {
     // Nothing: leave conflicts among the rows to the caller's index builds.
     std::optional<DuplicateRule> duplicates;
     LOCKMODE dimension_lock = AccessShareLock;
+    size_t dimension_memory = maintenance_memory() / 2;
     Conversion::Generated generated = Conversion::Generated::compute;
     // In place of everything that the target and its leaves enforce.
     const Constraints *only = nullptr;
@@ -48,10 +49,14 @@ struct CheckOptions {
 class Checker {
 public:
     // The target is locked.
-    Checker(Source &source, Relation target, const CheckOptions &options, LockBudget &locks);
+    Checker(RowSource &source, Relation target, const CheckOptions &options, LockBudget &locks);
 
     std::span<const Router::Leaf> leaves() const { return router_->leaves(); }
     const RejectMaker &reject_maker() const { return *reject_maker_; }
+
+    // Whether run() can share its source with workers. Opens every leaf, as parallel mode could
+    // not.
+    bool prepare_for_workers(RowHandler &handler);
 
     // Returns the number of rows, and closes and frees everything but the source.
     uint64 run(RowHandler &handler);
@@ -79,7 +84,7 @@ private:
     void deliver_deferred();
     void close();
 
-    Source *source_;
+    RowSource *source_;
     Relation target_;
     CheckOptions options_;
     RowHandler *handler_ = nullptr;

@@ -58,8 +58,8 @@ private:
 class Dimensions {
 public:
     // SHARE keeps the keys found until commit; ACCESS SHARE only answers for now.
-    Dimensions(LOCKMODE mode, uint64 expected_rows, LockBudget &locks)
-        : mode_(mode), expected_rows_(expected_rows), locks_(&locks)
+    Dimensions(LOCKMODE mode, size_t memory, uint64 expected_rows, LockBudget &locks)
+        : mode_(mode), expected_rows_(expected_rows), locks_(&locks), memory_left_(memory)
     {
     }
 
@@ -75,7 +75,7 @@ private:
     LOCKMODE mode_;
     uint64 expected_rows_;
     LockBudget *locks_;
-    size_t memory_left_ = maintenance_memory() / 2;
+    size_t memory_left_;
     Vector<Dimension *> whole_;
     Vector<Dimension *> all_;
 };

@@ -1,5 +1,7 @@
 #include "check/foreign_key.h"
 
+#include "pg/types.h"
+
 extern "C" {
 #include "parser/parse_coerce.h"
 }
@@ -23,6 +25,8 @@ public:
         for (const int row : missing.rows())
             batch_->reject(row, reference_.violation(row));
     }
+
+    bool is_parallel_safe() const override { return reference_.is_builtin_lookup(); }
 
 private:
     Reference reference_;
@@ -49,6 +53,14 @@ Reference::Reference(const TableConstraint &constraint, RowBatch &batch, const R
         types_.push_back(cast != nullptr ? right : type);
     }
     key_.resize(key.columns.size());
+}
+
+bool Reference::is_builtin_lookup() const
+{
+    const Vector<Oid> &operators = foreign_key().operators;
+    return std::all_of(operators.begin(), operators.end(), is_builtin) &&
+           std::none_of(casts_.begin(), casts_.end(),
+                        [](const Cast &cast) { return cast.expression; });
 }
 
 Violation Reference::violation_with(int sqlstate, const char *reason) const

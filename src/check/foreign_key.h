@@ -21,6 +21,9 @@ public:
 
     const ForeignKey &foreign_key() const { return *constraint_.foreign_key; }
 
+    // With built-in operators, and no cast.
+    bool is_builtin_lookup() const;
+
     // `ending` completes "Key (a)=(1) is not present in table "t"".
     Violation violation(int row, const char *ending = ".") const;
 

@@ -30,6 +30,8 @@ public:
                                               column_name(view_->row_type(), constraint_.column))});
     }
 
+    bool is_parallel_safe() const override { return true; }
+
 private:
     TableConstraint constraint_;
     RowBatch *batch_;
@@ -66,6 +68,8 @@ public:
             reject(row, error.sqlerrcode, error_text(error));
         });
     }
+
+    bool is_parallel_safe() const override { return quick_ != nullptr; }
 
 private:
     void reject(int row, int sqlstate, const char *error)

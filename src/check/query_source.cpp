@@ -7,7 +7,7 @@
 namespace restock {
 namespace {
 
-class QuerySource final : public Source {
+class QuerySource final : public RowSource {
 public:
     QuerySource(const char *sql, const char *name)
         : cursor_(parse_query(sql), sql, QueryCursor::Sees::as_new_statement), name_(name)
@@ -51,7 +51,7 @@ private:
 
 } // namespace
 
-Source *open_source(const char *source, LockBudget &locks)
+RowSource *open_source(const char *source, LockBudget &locks)
 {
     const char *sql = source;
     const char *name = clipped(source);
@@ -65,7 +65,7 @@ Source *open_source(const char *source, LockBudget &locks)
         sql = psprintf("TABLE %s", qualified_name(relid));
         name = DatumGetCString(DirectFunctionCall1(regclassout, ObjectIdGetDatum(relid)));
     }
-    Source *query = nullptr;
+    RowSource *query = nullptr;
     locks.limit_waits([&] { query = make<QuerySource>(sql, name); });
     return query;
 }

@@ -36,7 +36,7 @@ Vector<Violation> unpack_violations(std::string_view bytes)
 
 } // namespace
 
-TupleDesc RejectStore::row_type_for(TupleDesc target)
+TupleDesc RejectRow::row_type_for(TupleDesc target)
 {
     TupleDesc row_type = CreateTemplateTupleDesc(target->natts + extras);
     AttrNumber count = 0;
@@ -56,14 +56,13 @@ TupleDesc RejectStore::row_type_for(TupleDesc target)
     return row_type;
 }
 
-RejectStore::RejectStore(TupleDesc row_type)
-    : rows_(tuplestore_begin_heap(false, false, spool_memory_kb())),
-      slot_(MakeSingleTupleTableSlot(row_type, &TTSOpsMinimalTuple)),
+RejectRow::RejectRow(TupleDesc row_type)
+    : slot_(MakeSingleTupleTableSlot(row_type, &TTSOpsMinimalTuple)),
       target_columns_(row_type->natts - extras)
 {
 }
 
-void RejectStore::add(int tag, const Reject &reject)
+MinimalTuple RejectRow::form(int tag, const Reject &reject) const
 {
     Datum *values = allocate<Datum>(target_columns_ + extras);
     bool *nulls = allocate<bool>(target_columns_ + extras);
@@ -79,7 +78,42 @@ void RejectStore::add(int tag, const Reject &reject)
     set(line, reject.line);
     set(record, optional_text(reject.record));
     set(violations, pack_violations(reject.violations));
-    tuplestore_putvalues(rows_, slot_->tts_tupleDescriptor, values, nulls);
+    return heap_form_minimal_tuple(slot_->tts_tupleDescriptor, values, nulls);
+}
+
+std::optional<Datum> RejectRow::extra(Extra column) const
+{
+    bool is_null = false;
+    const Datum value = slot_getattr(slot_, target_columns_ + column + 1, &is_null);
+    return is_null ? std::nullopt : std::optional(value);
+}
+
+int RejectRow::tag() const
+{
+    return DatumGetInt32(*extra(tag_number));
+}
+
+Reject RejectRow::read() const
+{
+    slot_getallattrs(slot_);
+    const auto string = [&](Extra column) {
+        return extra(column) ? TextDatumGetCString(*extra(column)) : nullptr;
+    };
+    return {*extra(id),        slot_->tts_values,
+            slot_->tts_isnull, unpack_violations(varlena_bytes(*extra(violations))),
+            string(source),    extra(line),
+            string(record)};
+}
+
+RejectStore::RejectStore(TupleDesc row_type)
+    : rows_(tuplestore_begin_heap(false, false, spool_memory_kb())), row_(row_type)
+{
+}
+
+void RejectStore::add(int tag, const Reject &reject)
+{
+    tuplestore_puttupleslot(rows_,
+                            ExecStoreMinimalTuple(row_.form(tag, reject), row_.slot(), false));
 }
 
 // A statement that reads the store leaves a read pointer of its own selected.
@@ -93,32 +127,9 @@ bool RejectStore::next()
 {
     CHECK_FOR_INTERRUPTS();
     bool found = false;
-    in_context(slot_->tts_mcxt, [&] { found = tuplestore_gettupleslot(rows_, true, true, slot_); });
+    in_context(row_.slot()->tts_mcxt,
+               [&] { found = tuplestore_gettupleslot(rows_, true, true, row_.slot()); });
     return found;
-}
-
-std::optional<Datum> RejectStore::extra(Extra column) const
-{
-    bool is_null = false;
-    const Datum value = slot_getattr(slot_, target_columns_ + column + 1, &is_null);
-    return is_null ? std::nullopt : std::optional(value);
-}
-
-int RejectStore::tag() const
-{
-    return DatumGetInt32(*extra(tag_number));
-}
-
-Reject RejectStore::current() const
-{
-    slot_getallattrs(slot_);
-    const auto string = [&](Extra column) {
-        return extra(column) ? TextDatumGetCString(*extra(column)) : nullptr;
-    };
-    return {*extra(id),        slot_->tts_values,
-            slot_->tts_isnull, unpack_violations(varlena_bytes(*extra(violations))),
-            string(source),    extra(line),
-            string(record)};
 }
 
 } // namespace restock

@@ -5,6 +5,8 @@
 #include "pg/names.h"
 #include "pg/roles.h"
 #include "pg/sql.h"
+#include "storage/appender.h"
+#include "storage/layout.h"
 
 extern "C" {
 #include "commands/sequence.h"
@@ -75,6 +77,16 @@ Vector<int> check_table(Oid relid, TupleDesc row_type, LockBudget &locks)
     }
     table_close(table, NoLock);
     return missing;
+}
+
+// With nothing of the user's for an INSERT to fill in, check or fire.
+bool is_as_created(Relation table, TupleDesc row_type)
+{
+    TupleDesc columns = RelationGetDescr(table);
+    return !is_partitioned(table) && !table->rd_rel->relispartition &&
+           same_layout(columns, row_type) && columns->constr == nullptr &&
+           table->trigdesc == nullptr && table->rd_rules == nullptr &&
+           !row_security_applies(RelationGetRelid(table));
 }
 
 } // namespace
@@ -154,6 +166,17 @@ Oid prepare_rejects_table(const char *name, TupleDesc row_type, LockBudget &lock
 
 void insert_rejects(Oid table, TupleDesc row_type, Tuplestorestate *rows)
 {
+    Relation relation = table_open(table, NoLock);
+    const bool as_created = is_as_created(relation, row_type);
+    if (as_created) {
+        LeafAppender appender(relation, LeafAppender::ForeignKeys::unchecked);
+        appender.add_all(rows);
+        appender.finish();
+    }
+    table_close(relation, NoLock);
+    if (as_created)
+        return;
+
     const char *sql = psprintf("INSERT INTO %s (%s) TABLE restock_rows", qualified_name(table),
                                column_list(row_type));
     const uint64 inserted = run_sql(sql, {}, {.rows = rows, .row_type = row_type}).processed;

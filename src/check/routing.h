@@ -12,6 +12,8 @@ public:
 
     std::span<const Router::Leaf> leaves() const { return router_.leaves(); }
 
+    bool runs_user_code() const { return router_.runs_user_code(); }
+
     // Sets batch.leaf for the rows, and rejects those that no leaf takes.
     void route(Rows rows);
 

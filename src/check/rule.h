@@ -11,6 +11,9 @@ public:
     // Rejects, in the batch, those of the rows that break the rule.
     virtual void check(Rows rows) = 0;
 
+    // Whether check() runs no user's code and needs no subtransaction, which parallel mode forbids.
+    virtual bool is_parallel_safe() const { return false; }
+
     virtual void close() {}
 
 protected:

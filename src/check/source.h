@@ -8,7 +8,7 @@
 
 namespace restock {
 
-class Source {
+class RowSource {
 public:
     virtual TupleDesc row_type() const = 0;
 
@@ -30,11 +30,11 @@ public:
     virtual void close() = 0;
 
 protected:
-    ~Source() = default;
+    ~RowSource() = default;
 };
 
 // The heaps of a table and its descendants, read directly. The caller checks its rights.
-class TableSource final : public Source {
+class TableSource final : public RowSource {
 public:
     // Whether all the tables are heaps or partitioned.
     static bool can_read(std::span<const Oid> tree);
@@ -59,6 +59,12 @@ public:
     // For a table whose pages remove() will need again.
     void keep_in_cache() { keep_in_cache_ = true; }
 
+    // For a source with one heap, before reading: takes a later snapshot, and returns it.
+    Snapshot renew_snapshot();
+
+    // Reads only the blocks that it claims from this counter.
+    void share_blocks(pg_atomic_uint64 *next_block) { shared_next_block_ = next_block; }
+
     // For ids_read(); call it before reading.
     void remember_ids() { ids_read_ = make<IdSet>(); }
     IdSet &ids_read() const { return *ids_read_; }
@@ -75,6 +81,7 @@ private:
 
     void begin_part();
     void end_part();
+    bool find_next_block();
     bool fill(TupleBatch &tuples);
     bool fill_within_bytes(TupleBatch &tuples);
     void remove_from(const Part &part, std::span<ItemPointerData> tids) const;
@@ -96,6 +103,8 @@ private:
     Relation heap_ = nullptr;
     HeapScan *scan_ = nullptr;
     BlockNumber next_block_ = 0;
+    pg_atomic_uint64 *shared_next_block_ = nullptr;
+    uint64 claimed_until_ = 0;
     // Tuples on the pinned pages that did not fit the batch, last first.
     Vector<TupleBatch::Tuple> left_over_;
     // For a descendant whose tuples are not in the table's layout.
@@ -104,7 +113,7 @@ private:
 };
 
 // Reads a publish call's source argument, with the caller's snapshot, rights and row security.
-Source *open_source(const char *source, LockBudget &locks);
+RowSource *open_source(const char *source, LockBudget &locks);
 
 // Locks a table against writers if it is to lose rows, and reads its latest content.
 TableSource *open_stage(Oid table, bool will_remove, LockBudget &locks);

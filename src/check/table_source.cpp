@@ -120,22 +120,43 @@ void TableSource::end_part()
     table_close(heap_, NoLock);
 }
 
+Snapshot TableSource::renew_snapshot()
+{
+    UnregisterSnapshot(snapshot_);
+    snapshot_ = register_latest_snapshot();
+    // Unless it is locked, the table may have grown.
+    Relation table = table_open(parts_[0].relid, NoLock);
+    total_blocks_ = parts_[0].blocks = RelationGetNumberOfBlocks(table);
+    table_close(table, NoLock);
+    return snapshot_;
+}
+
+// Moves next_block_ on to one that is to be read; false if there is none.
+bool TableSource::find_next_block()
+{
+    constexpr int64 blocks_per_claim = 128;
+    const Part &part = parts_[part_];
+    uint64 block = next_block_;
+    if (wanted_ != nullptr) {
+        const uint64 id =
+            wanted_->next(part.first_id + block * places_per_page).value_or(UINT64_MAX);
+        block = (id - part.first_id) / places_per_page;
+    } else if (shared_next_block_ != nullptr && block == claimed_until_) {
+        block = pg_atomic_fetch_add_u64(shared_next_block_, blocks_per_claim);
+        claimed_until_ = block + blocks_per_claim;
+    }
+    next_block_ = std::min<uint64>(block, part.blocks);
+    return next_block_ < part.blocks;
+}
+
 bool TableSource::fill(TupleBatch &tuples)
 {
-    const Part &part = parts_[part_];
     do {
         scan_->clear(tuples);
-        while (next_block_ < part.blocks && !scan_->full(tuples)) {
-            if (wanted_ != nullptr) {
-                const uint64 id = wanted_->next(part.first_id + next_block_ * places_per_page)
-                                      .value_or(UINT64_MAX);
-                next_block_ = std::min<uint64>((id - part.first_id) / places_per_page, part.blocks);
-            }
-            if (next_block_ < part.blocks)
-                scan_->add_page(next_block_++, tuples);
-        }
-    } while (tuples.size() == 0 && next_block_ < part.blocks);
-    progress::advance(part.first_id / places_per_page + next_block_, total_blocks_);
+        while (!scan_->full(tuples) && find_next_block())
+            scan_->add_page(next_block_++, tuples);
+    } while (tuples.size() == 0 && find_next_block());
+    progress::advance(parts_[part_].first_id / places_per_page + next_block_, total_blocks_);
     return tuples.size() > 0;
 }
 

@@ -45,7 +45,7 @@ Vector<const char *> names_in(const NullableDatum &argument, const char *name)
     return names;
 }
 
-int find_on_side(const Definition &definition, Side side, const char *name)
+int find_on_side(const JoinDefinition &definition, Side side, const char *name)
 {
     TupleDesc columns = definition.columns[side];
     const int first = find_column(columns, name);
@@ -83,7 +83,7 @@ void check_query(Query *query)
     });
 }
 
-void add_key(Definition &definition, const char *name)
+void add_key(JoinDefinition &definition, const char *name)
 {
     const int key = find_on_side(definition, sparse_side, name);
     if (key < 0)
@@ -100,12 +100,12 @@ void add_key(Definition &definition, const char *name)
         definition.keys.push_back(key);
 }
 
-const Definition *define_from_query(Query *query, const NullableDatum &partition_by,
-                                    const NullableDatum &carry_forward,
-                                    const NullableDatum &bounded)
+const JoinDefinition *define_from_query(Query *query, const NullableDatum &partition_by,
+                                        const NullableDatum &carry_forward,
+                                        const NullableDatum &bounded)
 {
     check_query(query);
-    auto *definition = make<Definition>();
+    auto *definition = make<JoinDefinition>();
     definition->query = query;
     definition->role = GetUserId();
     for (const Side side : {sparse_side, dense_side})
@@ -163,7 +163,7 @@ bool has_view_shape(Query *query)
 
 } // namespace
 
-ColumnRef Definition::resolve(const char *name) const
+ColumnRef JoinDefinition::resolve(const char *name) const
 {
     const int sparse = find_on_side(*this, sparse_side, name);
     if (keys.contains(sparse))
@@ -180,7 +180,7 @@ ColumnRef Definition::resolve(const char *name) const
     return dense >= 0 ? ColumnRef{dense_side, dense} : ColumnRef{sparse_side, sparse};
 }
 
-Vector<ColumnRef> Definition::resolve(TupleDesc result) const
+Vector<ColumnRef> JoinDefinition::resolve(TupleDesc result) const
 {
     Vector<ColumnRef> found;
     for (int i = 0; i < result->natts; i++) {
@@ -213,14 +213,14 @@ SelectStmt *parse_arguments(std::span<const NullableDatum> arguments)
                       arguments[6].isnull ? nullptr : TextDatumGetCString(arguments[6].value));
 }
 
-const Definition *define_from_text(std::span<const NullableDatum> arguments)
+const JoinDefinition *define_from_text(std::span<const NullableDatum> arguments)
 {
     arguments = arguments.last(text_argument_count);
     return define_from_query(analyze_join(parse_arguments(arguments)), arguments[1], arguments[4],
                              arguments[5]);
 }
 
-const Definition *define(const FuncExpr *call, std::span<const NullableDatum> arguments)
+const JoinDefinition *define(const FuncExpr *call, std::span<const NullableDatum> arguments)
 {
     // A text can name a view that makes the same call.
     check_stack_depth();
@@ -246,7 +246,7 @@ FuncExpr *capture_view_query(const FuncExpr *call)
     return captured;
 }
 
-Vector<int> columns_in(Node *expression, const Definition &definition, Side side)
+Vector<int> columns_in(Node *expression, const JoinDefinition &definition, Side side)
 {
     Vector<int> found;
     for (const Var *var : each<Var>(pull_vars_of_level(expression, 0)))

@@ -22,7 +22,7 @@ struct ColumnRef {
 // Stands for a dropped column of a row type.
 inline constexpr ColumnRef always_null{sparse_side, -1};
 
-struct Definition {
+struct JoinDefinition {
     // Analyzed and rewritten; parse.h shows its shape.
     Query *query = nullptr;
     // The role whose rights the inputs need. A cursor can be read by another.
@@ -46,11 +46,11 @@ struct Definition {
 };
 
 // From the last seven arguments of partition_join and its kin.
-const Definition *define_from_text(std::span<const NullableDatum> arguments);
+const JoinDefinition *define_from_text(std::span<const NullableDatum> arguments);
 SelectStmt *parse_arguments(std::span<const NullableDatum> arguments);
 
 // From the arguments of any of the set-returning functions, with the call's expression.
-const Definition *define(const FuncExpr *call, std::span<const NullableDatum> arguments);
+const JoinDefinition *define(const FuncExpr *call, std::span<const NullableDatum> arguments);
 
 // A view holds its query as the argument EXISTS (query), so that the server tracks, dumps and
 // rewrites it as any other. This gives the call with that query as a constant, which no SQL text
@@ -58,7 +58,7 @@ const Definition *define(const FuncExpr *call, std::span<const NullableDatum> ar
 FuncExpr *capture_view_query(const FuncExpr *call);
 
 // The columns of one side that an expression reads.
-Vector<int> columns_in(Node *expression, const Definition &definition, Side side);
+Vector<int> columns_in(Node *expression, const JoinDefinition &definition, Side side);
 
 // Whether the expression is an equality of a sparse and a dense column, and if so, which.
 std::optional<std::array<int, 2>> equated_columns(Node *expression);

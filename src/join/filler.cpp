@@ -2,7 +2,7 @@
 
 namespace restock::join {
 
-Filler::Filler(const Layout &layout, DenseRows &dense, Groups &groups)
+Filler::Filler(const JoinLayout &layout, DenseRows &dense, Groups &groups)
     : dense_width_(layout.width(dense_side)), dense_(&dense), groups_(&groups),
       bounded_(layout.definition->bounded && !layout.order_reads_sparse), next_(dense.size())
 {

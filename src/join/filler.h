@@ -8,7 +8,7 @@ namespace restock::join {
 
 class Filler {
 public:
-    Filler(const Layout &layout, DenseRows &dense, Groups &groups);
+    Filler(const JoinLayout &layout, DenseRows &dense, Groups &groups);
 
     bool next() { return next_in_gap() || advance(); }
 

@@ -20,7 +20,7 @@ std::span<const NullableDatum> arguments_of(FunctionCallInfo fcinfo)
 }
 
 // The sparse side's columns, then those that only the dense side has.
-List *view_columns(const Definition &definition)
+List *view_columns(const JoinDefinition &definition)
 {
     List *columns = NIL;
     for (const Side side : {sparse_side, dense_side}) {
@@ -40,7 +40,7 @@ char *array_literal(Datum array)
     return quote_literal_cstr(OidOutputFunctionCall(F_ARRAY_OUT, array));
 }
 
-SelectStmt *view_query(const Definition &definition, std::span<const NullableDatum> arguments)
+SelectStmt *view_query(const JoinDefinition &definition, std::span<const NullableDatum> arguments)
 {
     constexpr int partition_by = 2;
     constexpr int carry_forward = 5;
@@ -69,7 +69,7 @@ RESTOCK_FUNCTION(partition_join)
 
     MemoryContext context = new_context("partition join");
     in_context(context, [&] {
-        const Definition &definition =
+        const JoinDefinition &definition =
             *define(castNode(FuncExpr, fcinfo->flinfo->fn_expr), arguments_of(fcinfo));
         Join *join =
             make<Join>(definition, definition.resolve(columns), Surroundings{GetActiveSnapshot()});
@@ -90,9 +90,9 @@ RESTOCK_FUNCTION(create_partition_join_view)
     require_writable("create_partition_join_view");
     ViewStmt *view = makeNode(ViewStmt);
     view->view = parse_table_name(text_arg(fcinfo, 0));
-    const Definition &definition = *define_from_text(arguments_of(fcinfo));
+    const JoinDefinition &definition = *define_from_text(arguments_of(fcinfo));
     // A fault in the order should show now, not when the view is read.
-    Layout(definition, {}).dense_query();
+    JoinLayout(definition, {}).dense_query();
     view->query = as_node(view_query(definition, arguments_of(fcinfo)));
     const ObjectAddress created = DefineView(view, "", -1, 0);
     CommandCounterIncrement();

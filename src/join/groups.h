@@ -34,9 +34,9 @@ protected:
 
 // Numbers the keys with a hash table, and radix-sorts the rows. Gives nullptr unless equal keys
 // always have equal bytes.
-Groups *hashed_groups(const Layout &layout, size_t memory);
+Groups *hashed_groups(const JoinLayout &layout, size_t memory);
 
 // Uses the server's sort, for any keys.
-Groups *sorted_groups(const Layout &layout, size_t memory);
+Groups *sorted_groups(const JoinLayout &layout, size_t memory);
 
 } // namespace restock::join

@@ -40,7 +40,7 @@ class HashedGroups final : public Groups {
 public:
     // A quarter each for the keys and values, the entries, the radix sort's second array, and the
     // server's sort if the first quarter overflows.
-    HashedGroups(const Layout &layout, size_t memory)
+    HashedGroups(const JoinLayout &layout, size_t memory)
         : layout_(&layout), columns_(layout.row_type(sparse_side, layout.cells[sparse_side])),
           key_count_(layout.key_count()), width_(columns_->natts), share_(memory / 4)
     {
@@ -296,7 +296,7 @@ private:
         return sorted;
     }
 
-    const Layout *layout_;
+    const JoinLayout *layout_;
     TupleDesc columns_;
     int key_count_;
     int width_;
@@ -327,7 +327,7 @@ private:
 
 } // namespace
 
-Groups *hashed_groups(const Layout &layout, size_t memory)
+Groups *hashed_groups(const JoinLayout &layout, size_t memory)
 {
     for (const int key : layout.definition->keys)
         if (!equal_means_identical(layout.definition->attribute({sparse_side, key})))

@@ -16,7 +16,7 @@ constexpr size_t part_of_memory = 8;
 
 } // namespace
 
-Join::Join(const Definition &definition, std::span<const ColumnRef> result,
+Join::Join(const JoinDefinition &definition, std::span<const ColumnRef> result,
            const Surroundings &surroundings)
     : layout_(definition, result), surroundings_(surroundings),
       memory_(static_cast<size_t>(work_mem) * 1024),
@@ -125,7 +125,7 @@ bool Join::rewind()
 
 void Join::explain(ExplainState *state) const
 {
-    const Definition &definition = *layout_.definition;
+    const JoinDefinition &definition = *layout_.definition;
     const auto add_name = [&](List *names, ColumnRef column) {
         const char *name = column_name(definition.columns[column.side], column.index);
         return lappend(names, pstrdup(quote_identifier(name)));

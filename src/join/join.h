@@ -13,7 +13,7 @@ namespace restock::join {
 class Join {
 public:
     // Starts the inputs, and reads nothing yet. Allocates in the current context from here on.
-    Join(const Definition &definition, std::span<const ColumnRef> result,
+    Join(const JoinDefinition &definition, std::span<const ColumnRef> result,
          const Surroundings &surroundings);
 
     // The values last until the next call.
@@ -45,7 +45,7 @@ private:
 
     Filler *stream_ = nullptr; // if its rows are final
     MemoryContext context_ = CurrentMemoryContext;
-    Layout layout_;
+    JoinLayout layout_;
     Surroundings surroundings_;
     size_t memory_;
     bool uses_lookup_;

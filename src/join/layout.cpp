@@ -13,7 +13,7 @@ extern "C" {
 namespace restock::join {
 namespace {
 
-std::optional<int> find_lookup_column(const Definition &definition)
+std::optional<int> find_lookup_column(const JoinDefinition &definition)
 {
     Node *condition = definition.condition();
     const auto columns = equated_columns(condition);
@@ -31,7 +31,7 @@ std::optional<int> find_lookup_column(const Definition &definition)
     return (*columns)[sparse_side];
 }
 
-Query *select_from(const Definition &definition, Side side)
+Query *select_from(const JoinDefinition &definition, Side side)
 {
     Query *query = makeNode(Query);
     query->commandType = CMD_SELECT;
@@ -59,7 +59,7 @@ TargetEntry *add_target(Query *query, Var *var)
     return target;
 }
 
-TargetEntry *add_column(Query *query, const Definition &definition, ColumnRef column)
+TargetEntry *add_column(Query *query, const JoinDefinition &definition, ColumnRef column)
 {
     return add_target(query, make_var(1, column.index, definition.attribute(column)));
 }
@@ -73,7 +73,7 @@ SortGroupClause *sort_clause(TargetEntry *target)
     return clause;
 }
 
-void add_given_order(Query *query, const Definition &definition)
+void add_given_order(Query *query, const JoinDefinition &definition)
 {
     List *targets = compat::copy_node(definition.query->targetList);
     ChangeVarNodes(as_node(targets), varno_of(dense_side), 1, 0);
@@ -84,7 +84,7 @@ void add_given_order(Query *query, const Definition &definition)
     query->sortClause = compat::copy_node(definition.query->sortClause);
 }
 
-void add_default_order(Query *query, const Layout &layout)
+void add_default_order(Query *query, const JoinLayout &layout)
 {
     if (layout.matched.empty())
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -123,7 +123,7 @@ RangeTblEntry *dense_store_entry(TupleDesc columns, double rows)
 
 } // namespace
 
-Layout::Layout(const Definition &definition, std::span<const ColumnRef> result)
+JoinLayout::JoinLayout(const JoinDefinition &definition, std::span<const ColumnRef> result)
     : definition(&definition), result_width(static_cast<int>(result.size())),
       matched(columns_in(definition.condition(), definition, dense_side)),
       lookup_column(find_lookup_column(definition))
@@ -154,14 +154,14 @@ Layout::Layout(const Definition &definition, std::span<const ColumnRef> result)
             cells[column.side].push_back(column.index);
 }
 
-int Layout::cell_of(ColumnRef column) const
+int JoinLayout::cell_of(ColumnRef column) const
 {
     const Vector<int> &side = cells[column.side];
     return static_cast<int>(std::find(side.begin(), side.end(), column.index) - side.begin());
 }
 
 // Any extra columns are positions, until the caller says otherwise.
-TupleDesc Layout::row_type(Side side, std::span<const int> columns, int extra_columns) const
+TupleDesc JoinLayout::row_type(Side side, std::span<const int> columns, int extra_columns) const
 {
     TupleDesc type = CreateTemplateTupleDesc(static_cast<int>(columns.size()) + extra_columns);
     AttrNumber number = 0;
@@ -173,7 +173,7 @@ TupleDesc Layout::row_type(Side side, std::span<const int> columns, int extra_co
     return type;
 }
 
-Query *Layout::dense_query() const
+Query *JoinLayout::dense_query() const
 {
     Query *query = select_from(*definition, dense_side);
     for (const Vector<int> *columns : {&cells[dense_side], &matched})
@@ -188,7 +188,7 @@ Query *Layout::dense_query() const
     return query;
 }
 
-Query *Layout::sparse_query() const
+Query *JoinLayout::sparse_query() const
 {
     Query *query = select_from(*definition, sparse_side);
     for (const int column : cells[sparse_side])
@@ -198,7 +198,7 @@ Query *Layout::sparse_query() const
     return query;
 }
 
-Query *Layout::matching_query(double dense_rows) const
+Query *JoinLayout::matching_query(double dense_rows) const
 {
     constexpr int dense = varno_of(dense_side);
     TupleDesc stored = row_type(dense_side, matched, 1);
@@ -235,7 +235,7 @@ Query *Layout::matching_query(double dense_rows) const
     return query;
 }
 
-Query *Layout::keys_query() const
+Query *JoinLayout::keys_query() const
 {
     Query *query = select_from(*definition, sparse_side);
     for (const int key : definition->keys)

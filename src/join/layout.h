@@ -8,10 +8,10 @@ namespace restock::join {
 // The name under which the matching query reads the dense rows.
 inline constexpr const char *dense_store_name = "restock_dense";
 
-struct Layout {
-    Layout(const Definition &definition, std::span<const ColumnRef> result);
+struct JoinLayout {
+    JoinLayout(const JoinDefinition &definition, std::span<const ColumnRef> result);
 
-    const Definition *definition;
+    const JoinDefinition *definition;
     // For each side, the columns that its rows keep as cells. The sparse side's keys come first.
     std::array<Vector<int>, 2> cells;
     // The result's columns, then any others that `reordered` needs.

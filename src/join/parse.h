@@ -1,4 +1,4 @@
-// From a call's text arguments to one query, whose shape Definition reads:
+// From a call's text arguments to one query, whose shape JoinDefinition reads:
 //
 //     SELECT FROM (sparse) s, (dense) d WHERE join_on ORDER BY order_by
 //

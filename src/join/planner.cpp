@@ -44,8 +44,8 @@ std::optional<Estimate> estimate(PlannerInfo *root, const FuncExpr *call)
         arguments.push_back(
             {castNode(Const, argument)->constvalue, castNode(Const, argument)->constisnull});
     }
-    const Definition &definition = *define(call, arguments);
-    const Layout layout(definition, {});
+    const JoinDefinition &definition = *define(call, arguments);
+    const JoinLayout layout(definition, {});
     const Plan *dense = plan_input(layout.dense_query())->planTree;
     const Plan *sparse = plan_input(layout.sparse_query())->planTree;
     const double partitions =

@@ -11,7 +11,7 @@ namespace restock::join {
 namespace {
 
 // The first `count` outputs, with room for more columns.
-TupleDesc output_type(const Layout &layout, int count, int extra_columns)
+TupleDesc output_type(const JoinLayout &layout, int count, int extra_columns)
 {
     TupleDesc type = CreateTemplateTupleDesc(count + extra_columns);
     for (int i = 0; i < type->natts; i++) {
@@ -25,7 +25,7 @@ TupleDesc output_type(const Layout &layout, int count, int extra_columns)
     return type;
 }
 
-ExprState *compile_over_outputs(Node *expression, const Layout &layout)
+ExprState *compile_over_outputs(Node *expression, const JoinLayout &layout)
 {
     expression = replace_nodes(expression, [&](Node *node) -> Node * {
         if (!IsA(node, Var))
@@ -41,7 +41,7 @@ ExprState *compile_over_outputs(Node *expression, const Layout &layout)
 
 } // namespace
 
-Reorderer::Reorderer(const Layout &layout, Filler &filler, size_t memory)
+Reorderer::Reorderer(const JoinLayout &layout, Filler &filler, size_t memory)
     : filler_(&filler), width_(layout.result_width), bounded_(layout.definition->bounded),
       filled_(MakeSingleTupleTableSlot(
           output_type(layout, static_cast<int>(layout.outputs.size()), 0), &TTSOpsVirtual)),

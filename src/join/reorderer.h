@@ -9,7 +9,7 @@ namespace restock::join {
 
 class Reorderer {
 public:
-    Reorderer(const Layout &layout, Filler &filler, size_t memory);
+    Reorderer(const JoinLayout &layout, Filler &filler, size_t memory);
 
     bool next(Datum *values, bool *nulls);
     void close();

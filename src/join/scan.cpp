@@ -20,7 +20,7 @@ struct ScanState {
     List *arguments;
     bool explain_only;
     // Set if the arguments cannot change between scans.
-    const Definition *fixed_definition;
+    const JoinDefinition *fixed_definition;
 };
 
 const CustomScan *plan_of(const ScanState &state)
@@ -33,7 +33,7 @@ const RangeTblFunction *function_of(const ScanState &state)
     return linitial_node(RangeTblFunction, plan_of(state)->custom_private);
 }
 
-const Definition *evaluate_definition(const ScanState &state)
+const JoinDefinition *evaluate_definition(const ScanState &state)
 {
     Vector<NullableDatum> arguments;
     for (auto *expression : each<ExprState>(state.arguments)) {
@@ -55,7 +55,7 @@ TupleDesc declared_columns(const RangeTblFunction *function)
 }
 
 // All the declared columns are checked, whether or not the query uses them.
-Vector<ColumnRef> scanned_columns(const ScanState &state, const Definition &definition)
+Vector<ColumnRef> scanned_columns(const ScanState &state, const JoinDefinition &definition)
 {
     TupleDesc columns = declared_columns(function_of(state));
     const Vector<ColumnRef> declared = definition.resolve(columns);
@@ -76,7 +76,7 @@ void start_join(ScanState &state)
 {
     const EState *executor = state.base.ss.ps.state;
     in_context(state.join_context, [&] {
-        const Definition *definition =
+        const JoinDefinition *definition =
             state.fixed_definition != nullptr ? state.fixed_definition : evaluate_definition(state);
         state.join = make<Join>(
             *definition, scanned_columns(state, *definition),

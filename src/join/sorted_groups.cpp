@@ -15,7 +15,7 @@ namespace {
 // the same hash come out of the sort mixed; all but the first are set aside and read again.
 class SortedGroups final : public Groups {
 public:
-    SortedGroups(const Layout &layout, size_t memory)
+    SortedGroups(const JoinLayout &layout, size_t memory)
         : width_(layout.width(sparse_side)),
           columns_(layout.row_type(sparse_side, layout.cells[sparse_side], 3)), sort_(columns_),
           taken_(sort_.make_output_slot()), ahead_(sort_.make_output_slot())
@@ -202,7 +202,7 @@ private:
 
 } // namespace
 
-Groups *sorted_groups(const Layout &layout, size_t memory)
+Groups *sorted_groups(const JoinLayout &layout, size_t memory)
 {
     return make<SortedGroups>(layout, memory);
 }

@@ -7,6 +7,7 @@
 #include "core/hash.h"
 
 extern "C" {
+#include "access/parallel.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_namespace.h"
 #include "utils/inval.h"
@@ -78,7 +79,10 @@ void LockBudget::wait_for(const LOCKTAG &tag, LOCKMODE mode, const char *name)
 void LockBudget::lock(Oid relid, LOCKMODE mode)
 {
     Assert(mode != AccessExclusiveLock);
-    if (!ConditionalLockRelationOid(relid, mode))
+    // A worker takes only what its leader holds, and is let past any queue.
+    if (IsParallelWorker())
+        LockRelationOid(relid, mode);
+    else if (!ConditionalLockRelationOid(relid, mode))
         wait_for(relation_tag(relid), mode, get_rel_name(relid));
 }
 
@@ -135,6 +139,25 @@ Vector<Oid> LockBudget::lock_with_partitions(Oid relid, LOCKMODE mode)
     Vector<Oid> alone;
     alone.push_back(relid);
     return alone;
+}
+
+void LockBudget::wait_for_transaction_of(const PGPROC &process)
+{
+    const int pid = process.pid;
+    VirtualTransactionId transaction;
+    GET_VXID_FROM_PGPROC(transaction, process);
+    if (!VirtualTransactionIdIsValid(transaction))
+        return;
+    const TimestampTz deadline = GetCurrentTimestamp() + remaining_;
+    ErrorData *error = try_in_subtransaction(
+        [&] { queue_until(deadline, [&] { VirtualXactLock(transaction, true); }); });
+    if (error != nullptr && error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)
+        ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+                errmsg("process %d did not end its transaction within lock_wait", pid),
+                errhint("Try again when that transaction has ended, or raise lock_wait."));
+    if (error != nullptr)
+        ReThrowError(error);
+    remaining_ = std::max<int64>(0, deadline - GetCurrentTimestamp());
 }
 
 void LockBudget::take_turn(const LOCKTAG &tag, const char *name)

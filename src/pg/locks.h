@@ -44,6 +44,9 @@ public:
         AtEOXact_GUC(true, nest_level);
     }
 
+    // Until that backend's current transaction has ended.
+    void wait_for_transaction_of(const PGPROC &process);
+
     // Takes turns with other callers on a relation, and blocks nobody else.
     void take_turn(Oid relid);
 

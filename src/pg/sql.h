@@ -63,4 +63,17 @@ struct SqlResult {
 SqlResult run_sql(const char *sql, std::initializer_list<SqlParameter> parameters = {},
                   const SqlOptions &options = {});
 
+// Passes the unread rows of a store to visit(values, nulls).
+template <typename Visit>
+void for_each_stored_row(Tuplestorestate *rows, TupleDesc row_type, Visit &&visit)
+{
+    TupleTableSlot *slot = MakeSingleTupleTableSlot(row_type, &TTSOpsMinimalTuple);
+    while (tuplestore_gettupleslot(rows, true, false, slot)) {
+        CHECK_FOR_INTERRUPTS();
+        slot_getallattrs(slot);
+        visit(slot->tts_values, slot->tts_isnull);
+    }
+    ExecDropSingleTupleTableSlot(slot);
+}
+
 } // namespace restock

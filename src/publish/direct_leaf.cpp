@@ -1,6 +1,7 @@
 #include "publish/direct_leaf.h"
 
 #include "pg/catalog.h"
+#include "pg/sql.h"
 #include "storage/appender.h"
 #include "storage/heap_copy.h"
 #include "storage/statistics.h"
@@ -72,19 +73,6 @@ bool DirectLeaf::lock_for_replacement() const
             (!OidIsValid(toast) || ConditionalLockRelationOid(toast, ShareUpdateExclusiveLock)));
 }
 
-template <typename Visit>
-void DirectLeaf::drain(Visit &&visit)
-{
-    TupleTableSlot *slot = MakeSingleTupleTableSlot(RelationGetDescr(leaf_), &TTSOpsMinimalTuple);
-    while (tuplestore_gettupleslot(buffer_, true, false, slot)) {
-        CHECK_FOR_INTERRUPTS();
-        slot_getallattrs(slot);
-        visit(slot->tts_values, slot->tts_isnull);
-    }
-    ExecDropSingleTupleTableSlot(slot);
-    tuplestore_clear(buffer_);
-}
-
 void DirectLeaf::begin_replacement()
 {
     replacement_ = make<Replacement>(leaf_);
@@ -93,7 +81,9 @@ void DirectLeaf::begin_replacement()
         carried_ = content(false);
         copy_rows(leaf_, writer);
     }
-    drain([&](const Datum *values, const bool *nulls) { writer.add(values, nulls); });
+    for_each_stored_row(buffer_, RelationGetDescr(leaf_),
+                        [&](const Datum *values, const bool *nulls) { writer.add(values, nulls); });
+    tuplestore_clear(buffer_);
 }
 
 void DirectLeaf::add(RowBatch &batch, Rows rows)
@@ -129,7 +119,7 @@ Replacement *DirectLeaf::finish(bool one_of_many, SwapPlan &plan)
 
     if (replacement_ == nullptr) {
         LeafAppender appender(leaf_, LeafAppender::ForeignKeys::checked);
-        drain([&](const Datum *values, const bool *nulls) { appender.add(values, nulls); });
+        appender.add_all(buffer_);
         appender.finish();
         if (is_new)
             analyze_table(RelationGetRelid(leaf_));

@@ -37,8 +37,6 @@ private:
     Content content(bool stop_at_first) const;
     bool lock_for_replacement() const;
     void begin_replacement();
-    template <typename Visit>
-    void drain(Visit &&visit);
 
     Relation leaf_;
     PublishMode mode_;

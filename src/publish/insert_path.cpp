@@ -68,9 +68,9 @@ const char *insert_statement(Relation target)
 // The stored rows have base types, so the INSERT checks the domains.
 InsertPath::InsertPath(Relation target, PublishMode mode, DuplicateRule duplicates, RejectLog &log)
     : target_(RelationGetRelid(target)), mode_(mode), duplicate_rule_(duplicates), log_(&log),
-      row_type_(RejectStore::row_type_for(RelationGetDescr(target))),
-      sql_(insert_statement(target)), expected_to_pass_(row_type_), doubtful_(row_type_),
-      duplicates_(row_type_), children_(make<RejectStore>(row_type_))
+      row_type_(RejectRow::row_type_for(RelationGetDescr(target))), sql_(insert_statement(target)),
+      expected_to_pass_(row_type_), doubtful_(row_type_), duplicates_(row_type_),
+      children_(make<RejectStore>(row_type_))
 {
 }
 

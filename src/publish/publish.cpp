@@ -94,7 +94,7 @@ void run(Publish &call)
         log.open(locks);
     if (replay != nullptr)
         replay->remember_ids();
-    Source &source = replay != nullptr ? *replay : *open_source(call.source, locks);
+    RowSource &source = replay != nullptr ? *replay : *open_source(call.source, locks);
 
     // Rows that bypass the executor bypass its row locks on the dimensions too. SHARE stands in for
     // those, until the commit shows the rows to whoever deletes a key.

@@ -1,6 +1,7 @@
 #include "storage/appender.h"
 
 #include "pg/roles.h"
+#include "pg/sql.h"
 
 extern "C" {
 #include "access/heapam.h"
@@ -44,6 +45,12 @@ void LeafAppender::add(const Datum *values, const bool *nulls)
     ExecMaterializeSlot(ExecStoreVirtualTuple(slot));
     if (buffered_ == rows_per_flush || buffered_bytes_ >= bytes_per_flush)
         flush();
+}
+
+void LeafAppender::add_all(Tuplestorestate *rows)
+{
+    for_each_stored_row(rows, RelationGetDescr(leaf_),
+                        [&](const Datum *values, const bool *nulls) { add(values, nulls); });
 }
 
 void LeafAppender::flush()

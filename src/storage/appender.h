@@ -17,6 +17,9 @@ public:
     // A row in the leaf's layout.
     void add(const Datum *values, const bool *nulls);
 
+    // The same for each row of the store, which is read to its end.
+    void add_all(Tuplestorestate *rows);
+
     void finish();
 
 private:

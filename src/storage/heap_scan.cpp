@@ -34,6 +34,8 @@ void use_root_offsets(Page page, std::span<TupleBatch::Tuple> tuples)
 
 Snapshot register_latest_snapshot()
 {
+    if (IsInParallelMode())
+        return RegisterSnapshot(GetActiveSnapshot());
     CommandCounterIncrement();
     return RegisterSnapshot(GetLatestSnapshot());
 }

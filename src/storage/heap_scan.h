@@ -75,7 +75,8 @@ private:
 };
 
 // A snapshot that sees all that has committed and all that this transaction has done, at any
-// isolation level. Under a lock that stops writers, it is the table's true content.
+// isolation level. Under a lock that stops writers, it is the table's true content. In parallel
+// mode, it is the one that the leader made active.
 Snapshot register_latest_snapshot();
 
 // Passes each batch of the heap's rows to visit(TupleBatch &), until that returns false.

@@ -65,11 +65,20 @@ private:
         return {reinterpret_cast<const char *>(&records_[record + 2]), records_[record + 1]};
     }
 
+    // Most images are a Datum, for which a call to memcmp() would cost more than the look-up.
+    static bool same_bytes(std::string_view a, std::string_view b)
+    {
+        if (a.size() == sizeof(Datum) && b.size() == sizeof(Datum))
+            return memcmp(a.data(), b.data(), sizeof(Datum)) == 0;
+        return a == b;
+    }
+
     size_t locate(const Key &key) const
     {
         for (size_t i = key.hash & mask_;; i = (i + 1) & mask_) {
             const Slot &slot = slots_[i];
-            if (slot.record == 0 || (slot.hash == key.hash && image_at(slot.record) == key.image))
+            if (slot.record == 0 ||
+                (slot.hash == key.hash && same_bytes(image_at(slot.record), key.image)))
                 return i;
         }
     }
