@@ -4,6 +4,7 @@
 #include "pg/roles.h"
 #include "pg/sql.h"
 #include "window/row_move.h"
+#include "window/running_dumps.h"
 
 extern "C" {
 #include "access/xlog.h"
@@ -28,6 +29,8 @@ void Roll::find_waiting_rows(bool expect_rows, bool dry_run)
         schedule_->count_waiting_rows() || expect_rows || OidIsValid(schedule_->split);
     if (!moves || dry_run)
         return;
+    if (!schedule_->donors.empty() || expect_rows)
+        keep_clear_of_dumps(*locks_);
     // The parent first: a writer that held it and waited for a donor would keep us out for good.
     locks_->lock(schedule_->window.table, ShareRowExclusiveLock);
     for (const Oid table : schedule_->catch_alls())
@@ -73,7 +76,7 @@ void Roll::prepare_additions(SwapPlan &plan)
                 addition.table = make<NewPartition>(parent, addition.name, model, *locks_);
         });
     if (!schedule_->donors.empty())
-        prepare_row_move(*schedule_, plan, *locks_);
+        prepare_row_move(*schedule_, plan, arrivals_, *locks_);
     // A query that has listed the partitions, and waits for a donor, would miss the moved rows.
     if (!schedule_->donors.empty() || OidIsValid(schedule_->split))
         exclusive_.push_back(parent);
@@ -148,6 +151,8 @@ void Roll::finish()
                 create_in_place(schedule.window.table, addition.name, addition.bound,
                                 schedule.model());
         }
+        // ATTACH has found these tables empty, and so has had no bound or key to check.
+        arrivals_.apply(*locks_);
         for (size_t i = 0; i < departures_.size(); i++) {
             if (const Addition *addition = schedule.retirees[i].addition)
                 departures_[i] = make<Departure>(schedule.window, addition->table->id(), *locks_);

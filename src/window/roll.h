@@ -37,6 +37,7 @@ private:
     Schedule *schedule_;
     Vector<Oid> referencing_;
     Vector<Oid> exclusive_;
+    SwapPlan arrivals_;
     Vector<Departure *> departures_;
 };
 

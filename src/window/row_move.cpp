@@ -126,7 +126,8 @@ private:
 
 } // namespace
 
-void prepare_row_move(const Schedule &schedule, SwapPlan &plan, LockBudget &locks)
+void prepare_row_move(const Schedule &schedule, SwapPlan &plan, SwapPlan &arrivals,
+                      LockBudget &locks)
 {
     Relation parent = table_open(schedule.window.table, NoLock);
     run_as(role_for_expressions(parent), [&] {
@@ -154,7 +155,7 @@ void prepare_row_move(const Schedule &schedule, SwapPlan &plan, LockBudget &lock
         }
         for (Recipient *recipient : recipients)
             if (recipient != nullptr)
-                recipient->finish(plan);
+                recipient->finish(arrivals);
     });
     table_close(parent, NoLock);
 }

@@ -7,8 +7,10 @@
 
 namespace restock {
 
-// The additions are built, and the donors' writers are stopped. Applying the plan moves the rows.
-void prepare_row_move(const Schedule &schedule, SwapPlan &plan, LockBudget &locks);
+// The additions are built, and the donors' writers are stopped. Applying the plan takes the rows
+// out, and applying `arrivals` puts them in.
+void prepare_row_move(const Schedule &schedule, SwapPlan &plan, SwapPlan &arrivals,
+                      LockBudget &locks);
 
 // Makes a partition start later. The caller has it and its parent to itself, and has taken out the
 // rows below. Unlike DETACH and ATTACH, this scans nothing and leaves foreign keys in place.
