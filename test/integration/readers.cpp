@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 
 #include <atomic>
+#include <future>
 #include <thread>
 
 namespace restock::test {
@@ -78,18 +79,28 @@ TEST_P(Readers, CursorKeepsItsRowsAndNobodyQueuesBehindIt)
     EXPECT_EQ(reader.value(call.report), call.after);
 }
 
-TEST_P(Readers, DumpOfAnOlderSnapshotIsWhole)
+// The dump has its snapshot, and waits for its first table while the call runs.
+TEST_P(Readers, DumpThatBeganEarlierIsWhole)
 {
-    reader.exec("BEGIN ISOLATION LEVEL REPEATABLE READ");
-    const std::string snapshot = reader.value("SELECT pg_export_snapshot()");
-    loader.exec(call.sql);
-
     const Database copy;
     copy.connect().exec("DROP EXTENSION pg_restock; DROP SCHEMA restock");
-    const std::string command = "pg_dump --snapshot=" + snapshot + " -d \"" + database.conninfo() +
+    const std::string command = "pg_dump -d \"" + database.conninfo() +
                                 "\" | psql -X -q -o /dev/null -v ON_ERROR_STOP=1 -d \"" +
                                 copy.conninfo() + "\"";
-    ASSERT_EQ(system(command.c_str()), 0);
+    reader.exec("BEGIN; LOCK first_table");
+    std::future<int> dump = std::async(std::launch::async, [&] { return system(command.c_str()); });
+    watcher.wait_until("SELECT EXISTS (SELECT FROM pg_locks WHERE relation = "
+                       "'first_table'::regclass AND NOT granted)");
+
+    loader.send(call.sql);
+    const std::string pid = std::to_string(loader.backend_pid());
+    watcher.wait_until("SELECT query NOT LIKE '%DROP SCHEMA%' AND (state = 'idle' OR "
+                       "cardinality(pg_blocking_pids(pid)) > 0) "
+                       "FROM pg_stat_activity WHERE pid = " +
+                       pid);
+    reader.exec("COMMIT");
+    EXPECT_EQ(outcome_of(loader), "00000");
+    ASSERT_EQ(dump.get(), 0);
     EXPECT_THAT(copy.connect().value(call.report), AnyOf(call.before, call.after));
 }
 

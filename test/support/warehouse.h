@@ -10,6 +10,7 @@ inline const char *const warehouse = R"(
     CREATE SCHEMA public;
     CREATE EXTENSION IF NOT EXISTS pg_restock;
     CREATE EXTENSION amcheck;
+    CREATE TABLE first_table ();
     CREATE TABLE dim AS SELECT generate_series(0, 9) AS id;
     ALTER TABLE dim ADD PRIMARY KEY (id);
     CREATE TABLE fact (k integer, n integer, d integer REFERENCES dim, note text, PRIMARY KEY (k, n))
@@ -66,7 +67,7 @@ inline std::vector<Call> swapping_calls()
          "SELECT count(*), count(DISTINCT n) FROM events",
          "3000|3000",
          "3000|3000",
-         {"before_exclusive_lock"}},
+         {all.begin() + 1, all.end()}},
     };
 }
 
