@@ -148,8 +148,9 @@ private:
 
     void collect_entries()
     {
-        const size_t memory =
-            maintenance_memory() - std::min(memory_in_use(), maintenance_memory() * 3 / 4);
+        // A quarter is left for what else the call holds, such as its rejects.
+        const size_t allowance = maintenance_memory() * 3 / 4;
+        const size_t memory = allowance - std::min(memory_in_use(), allowance * 3 / 4);
         const size_t share = memory / (count_pending() + 1);
         for (Build &build : builds_)
             if (build.keys != nullptr)
