@@ -64,8 +64,14 @@ protected:
         Connection db = cluster.connect();
         Pause pause(controller);
         pause.hold(db, point, call.sql);
-        if (fault(controller, db.backend_pid()))
-            pause.release();
+        if (fault(controller, db.backend_pid())) {
+            try {
+                pause.release();
+            } catch (const SqlError &error) {
+                // The call that goes on may bring the server down before it answers us.
+                EXPECT_EQ(error.sqlstate(), "") << error.what();
+            }
+        }
         std::string outcome = outcome_of(db);
         // The server ends every other session before it recovers.
         while (outcome.empty() && controller.roll_back())
