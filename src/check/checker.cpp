@@ -27,7 +27,7 @@ Checker::Checker(RowSource &source, Relation target, const CheckOptions &options
     conversion_ = make<Conversion>(*batch_, target, options.generated);
     reject_maker_ = make<RejectMaker>(*batch_, *conversion_, source.name());
     held_ = make<RejectStore>(RejectRow::row_type_for(batch_->target.row_type()));
-    router_ = make<BatchRouter>(target, *batch_, locks);
+    router_ = make<BatchRouter>(target, *batch_, locks, options.attachments);
     leaves_ = allocate_zeroed<Leaf>(leaves().size());
     context_ = make<RuleContext>(
         RuleContext{*batch_,
@@ -55,7 +55,7 @@ void Checker::open_leaf(int number)
     leaf.seen = true;
     leaf.admitted = existing.has_value();
     leaf.leaves = existing == RowHandler::Existing::leave;
-    if (!leaf.admitted || options_.only != nullptr)
+    if (!leaf.admitted || options_.only != nullptr || !found.is_attached)
         return;
 
     router_->confirm(found);

@@ -44,6 +44,8 @@ struct CheckOptions {
     Relation stage = nullptr;
     // Leaves whose rows leave even if they get no new ones.
     std::span<const Oid> leaving = {};
+    // Empty tables that have only the target's constraints.
+    std::span<const Attachment> attachments = {};
 };
 
 class Checker {

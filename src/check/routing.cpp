@@ -5,8 +5,9 @@
 
 namespace restock {
 
-BatchRouter::BatchRouter(Relation target, RowBatch &batch, LockBudget &locks)
-    : router_(target, locks), batch_(&batch),
+BatchRouter::BatchRouter(Relation target, RowBatch &batch, LockBudget &locks,
+                         std::span<const Attachment> attachments)
+    : router_(target, locks, attachments), batch_(&batch),
       ending_(psprintf("belongs to no partition of \"%s\".", RelationGetRelationName(target))),
       role_(role_for_expressions(target)), columns_(members_of(router_.columns())),
       values_(allocate<const Column *>(RelationGetNumberOfAttributes(target))),

@@ -8,7 +8,8 @@ namespace restock {
 
 class BatchRouter {
 public:
-    BatchRouter(Relation target, RowBatch &batch, LockBudget &locks);
+    BatchRouter(Relation target, RowBatch &batch, LockBudget &locks,
+                std::span<const Attachment> attachments);
 
     std::span<const Router::Leaf> leaves() const { return router_.leaves(); }
 

@@ -13,11 +13,14 @@ public:
 };
 
 DependentRefresh *prepare_dependent_refresh(Oid target, std::span<const LeafChange> changes,
-                                            SwapPlan &plan, LockBudget &locks, bool dry_run)
+                                            std::span<const Attachment> attachments, SwapPlan &plan,
+                                            LockBudget &locks, bool dry_run)
 {
     auto *refresh = make<DependentRefresh>(plan, locks);
     for (const LeafChange &change : changes)
         refresh->batch.pending().add(change);
+    for (const Attachment &attachment : attachments)
+        refresh->batch.pending().add_attachment(attachment);
     Vector<Mview> owned;
     for (const Mview &mview : all_mviews())
         if (!changes.empty() && OidIsValid(owner_of(mview.table)) && is_owner(mview.table))

@@ -1,7 +1,7 @@
 // Refreshing the views that read a table, as part of the same swap that changes the table.
 #pragma once
 
-#include "pg/locks.h"
+#include "storage/router.h"
 
 extern "C" {
 #include "utils/reltrigger.h"
@@ -23,9 +23,11 @@ struct LeafChange {
 // only works out which views those are. Call it last before the plan is applied, with no relation
 // of the target open, and with locks that stop writers on the leaves to be swapped.
 DependentRefresh *prepare_dependent_refresh(Oid target, std::span<const LeafChange> changes,
-                                            SwapPlan &plan, LockBudget &locks, bool dry_run);
+                                            std::span<const Attachment> attachments, SwapPlan &plan,
+                                            LockBudget &locks, bool dry_run);
 
-// Call it after the plan is applied, or after a dry run. Returns the views, bases first.
+// Call it after the plan is applied and the tables are attached, or after a dry run. Returns the
+// views, bases first.
 Vector<Oid> finish_dependent_refresh(DependentRefresh *refresh);
 
 bool is_tracking_trigger(const Trigger &trigger);

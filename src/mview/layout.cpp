@@ -40,7 +40,7 @@ void Layout::add_pieces(Relation table, const Span &within, const PendingChanges
     Vector<Span> taken;
     Oid default_child = InvalidOid;
     for (const Oid child : pending.children_of(RelationGetRelid(table))) {
-        const PartitionBoundSpec *bound = bound_of_partition(child);
+        const PartitionBoundSpec *bound = pending.bound_of(child);
         if (bound == nullptr)
             continue;
         if (bound->is_default) {

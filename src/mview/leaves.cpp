@@ -1,5 +1,7 @@
 #include "mview/leaves.h"
 
+#include "mview/spans.h"
+
 extern "C" {
 #include "access/xlog.h"
 #include "catalog/pg_inherits.h"
@@ -27,7 +29,26 @@ Vector<Oid> PendingChanges::children_of(Oid table) const
     for (const Oid child : each_oid(find_inheritance_children(table, NoLock)))
         if (!drops(child))
             children.push_back(child);
+    for (const Attachment &attachment : attachments_)
+        if (attachment.parent == table && !drops(attachment.table) &&
+            !children.contains(attachment.table))
+            children.push_back(attachment.table);
     return children;
+}
+
+void PendingChanges::add_attachment(const Attachment &attachment)
+{
+    attachments_.push_back(attachment);
+    if (!get_rel_relispartition(attachment.table))
+        add_leaves(attachment.table, attached_leaves_);
+}
+
+PartitionBoundSpec *PendingChanges::bound_of(Oid partition) const
+{
+    for (const Attachment &attachment : attachments_)
+        if (attachment.table == partition)
+            return attachment.bound;
+    return bound_of_partition(partition);
 }
 
 void PendingChanges::add_leaves(Oid table, Vector<Oid> &leaves) const

@@ -8,16 +8,20 @@ namespace restock {
 class PendingChanges {
 public:
     void add(const LeafChange &change) { changes_.push_back(change); }
+    void add_attachment(const Attachment &attachment);
     void add_drop(Oid table) { drops_.push_back(table); }
 
     bool changes(Oid leaf) const { return find(leaf) != nullptr; }
     bool replaces(Oid leaf) const { return rows_of(leaf) != leaf; }
     bool drops(Oid table) const { return drops_.contains(table); }
+    // Such a leaf gets its tracking triggers only when it is attached.
+    bool attaches(Oid leaf) const { return attached_leaves_.contains(leaf); }
     // The table to read the leaf's rows from.
     Oid rows_of(Oid leaf) const;
 
     // None of these takes a lock.
     Vector<Oid> children_of(Oid table) const;
+    PartitionBoundSpec *bound_of(Oid partition) const;
     // The tables with rows of their own under this one, itself included.
     Vector<Oid> leaves_of(Oid table, bool with_children = true) const;
 
@@ -30,6 +34,8 @@ private:
 
     Vector<LeafChange> changes_;
     Vector<Oid> drops_;
+    Vector<Attachment> attachments_;
+    Vector<Oid> attached_leaves_;
 };
 
 // Calls visit(TupleTableSlot *) for each row, in a memory context that is reset after each.

@@ -339,7 +339,8 @@ void RefreshBatch::record(Work &work)
         for (Source source : part.sources) {
             if (source.role == Source::Role::sibling)
                 continue;
-            if (source.role == Source::Role::own || pending_.replaces(source.leaf))
+            if (source.role == Source::Role::own || pending_.replaces(source.leaf) ||
+                pending_.attaches(source.leaf))
                 source.print = fingerprint_leaf(source.leaf, source.triggers);
             sources.push_back(source);
         }

@@ -14,7 +14,10 @@ public:
     // The slow work: computes the table's views as they will be without those partitions.
     void prepare(Oid table, std::span<const Oid> leaving, bool rows_move);
 
-    // Just before and just after the plan is applied, while the table is as it was.
+    // Where rows move, tell this of it first.
+    PendingChanges &pending() { return batch_.pending(); }
+
+    // Just before the plan is applied, and once the table has gained its partitions but lost none.
     void attach_new_partitions() { batch_.attach_new_partitions(); }
     void finish() { batch_.finish(); }
 

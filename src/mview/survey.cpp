@@ -99,7 +99,8 @@ public:
             for (const Oid leaf : survey.leaves.back()) {
                 const Source source{
                     leaf, definition.is_fact(i) ? Source::Role::fact : Source::Role::other,
-                    triggers, fingerprint_leaf(leaf, triggers)};
+                    triggers,
+                    pending.attaches(leaf) ? LeafPrint{} : fingerprint_leaf(leaf, triggers)};
                 (definition.is_fact(i) ? facts : others).push_back(source);
             }
         }

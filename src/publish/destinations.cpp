@@ -17,6 +17,8 @@ Destinations::Destinations(Relation target, const PublishOptions &options, const
       locks_(&locks)
 {
     leaves_.resize(checker.leaves().size());
+    for (size_t i = 0; i < leaves_.size(); i++)
+        leaves_[i].is_attached = checker.leaves()[i].is_attached;
 }
 
 bool Destinations::is_wanted(Oid relid) const
@@ -37,6 +39,8 @@ void Destinations::open(Leaf &leaf)
             !options_.dry_run || (mode == PublishMode::replace && leaf.direct->is_referenced());
         return;
     }
+    if (!leaf.is_attached)
+        elog(ERROR, "cannot insert into \"%s\" before it is attached", get_rel_name(leaf.relid));
     if (inserts_ == nullptr)
         inserts_ = make<InsertPath>(target_, mode, options_.duplicates, *log_);
     leaf.insert_leaf = inserts_->add_leaf(leaf.relid);
@@ -83,7 +87,7 @@ uint64 Destinations::insert()
     return inserts_->skipped();
 }
 
-Vector<LeafChange> Destinations::finish(SwapPlan &plan)
+Vector<LeafChange> Destinations::finish(SwapPlan &plan, SwapPlan &once_attached)
 {
     const size_t direct = std::count_if(leaves_.begin(), leaves_.end(),
                                         [](const Leaf &leaf) { return leaf.got_rows; });
@@ -95,9 +99,10 @@ Vector<LeafChange> Destinations::finish(SwapPlan &plan)
                 changes.push_back({leaf.relid, InvalidOid});
             continue;
         }
-        const Replacement *replacement = leaf.got_rows && leaf.writes
-                                             ? leaf.direct->finish(direct > many_leaves, plan)
-                                             : nullptr;
+        const Replacement *replacement =
+            leaf.got_rows && leaf.writes
+                ? leaf.direct->finish(direct > many_leaves, leaf.is_attached ? plan : once_attached)
+                : nullptr;
         if (leaf.got_rows)
             changes.push_back(
                 {leaf.relid, replacement != nullptr ? replacement->table() : InvalidOid});

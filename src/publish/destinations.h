@@ -29,12 +29,13 @@ public:
     // Runs the INSERT statements, which may reject more rows. Returns the number skipped.
     uint64 insert();
 
-    // Writes the other leaves' rows, and closes everything. Returns the leaves in bound order.
-    Vector<LeafChange> finish(SwapPlan &plan);
+    // Writes the other leaves' rows, and closes everything. Returns the leaves that got rows.
+    Vector<LeafChange> finish(SwapPlan &plan, SwapPlan &once_attached);
 
 private:
     struct Leaf {
         Oid relid;
+        bool is_attached;
         LeafRoute route;
         DirectLeaf *direct;
         bool writes; // false in a dry run, unless the written rows are needed for a check

@@ -75,12 +75,25 @@ void remove_replayed(const TableSource &replay, const RejectLog &log)
     replay.remove(ids);
 }
 
+// Keeps no lock, and so is only a forecast.
+bool may_bypass(Publish &call)
+{
+    Relation target = call.locks.open(call.target, AccessShareLock);
+    const bool bypass = can_bypass_executor(target, call.options.mode);
+    relation_close(target, AccessShareLock);
+    return bypass;
+}
+
 void run(Publish &call)
 {
     LockBudget &locks = call.locks;
     const bool dry_run = call.options.dry_run;
     require_privilege(call.target, ACL_INSERT);
-    extend_window_for(call.target, call.source, locks);
+    SwapPlan plan;
+    Roll *roll =
+        extend_window_for(call.target, call.source, may_bypass(call) ? &plan : nullptr, locks);
+    const Vector<Attachment> attachments =
+        roll != nullptr ? roll->attachments() : Vector<Attachment>();
     // Either lock holds off new constraints and triggers before we read them.
     locks.lock_ancestors(call.target);
     if (get_rel_relkind(call.target) == RELKIND_RELATION)
@@ -99,9 +112,15 @@ void run(Publish &call)
     // Rows that bypass the executor bypass its row locks on the dimensions too. SHARE stands in for
     // those, until the commit shows the rows to whoever deletes a key.
     const bool bypass = can_bypass_executor(target, call.options.mode);
+    if (roll != nullptr && !bypass)
+        ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+                errmsg("\"%s\" got a trigger or policy while rows were being published to it",
+                       RelationGetRelationName(target)),
+                errhint("Try again."));
     Checker checker(source, target,
                     {.duplicates = call.options.duplicates,
-                     .dimension_lock = bypass ? ShareLock : AccessShareLock},
+                     .dimension_lock = bypass ? ShareLock : AccessShareLock,
+                     .attachments = attachments},
                     locks);
     Destinations destinations(target, call.options, checker, log, locks);
     call.checked = checker.run(destinations);
@@ -112,8 +131,8 @@ void run(Publish &call)
     call.skipped = destinations.insert();
     log.enforce_limit(call.checked);
 
-    SwapPlan plan;
-    const Vector<LeafChange> changes = destinations.finish(plan);
+    const Vector<LeafChange> changes =
+        destinations.finish(plan, roll != nullptr ? roll->arrivals() : plan);
     table_close(target, NoLock);
     for (const LeafChange &change : changes)
         call.partitions.push_back(change.leaf);
@@ -125,10 +144,13 @@ void run(Publish &call)
     call.batch = log.batch();
 
     DependentRefresh *views =
-        call.refresh ? prepare_dependent_refresh(call.target, changes, plan, locks, dry_run)
-                     : nullptr;
+        call.refresh
+            ? prepare_dependent_refresh(call.target, changes, attachments, plan, locks, dry_run)
+            : nullptr;
     if (!dry_run)
         plan.apply(locks);
+    if (!dry_run && roll != nullptr)
+        roll->finish_additions();
     if (call.refresh)
         call.refreshed = finish_dependent_refresh(views);
 }

@@ -25,10 +25,31 @@ Bitmapset *columns_read(Node *expression, TupleDesc row_type)
 }
 
 // The directory keeps the partition descriptors as they are now until close().
-Router::Router(Relation root, LockBudget &locks)
+Router::Router(Relation root, LockBudget &locks, std::span<const Attachment> attachments)
     : root_(root), directory_(CreatePartitionDirectory(CurrentMemoryContext, true)), top_{}
 {
     top_ = add(root, false, locks);
+    for (const Attachment &attachment : attachments)
+        if (!get_rel_relispartition(attachment.table))
+            promise(attachment, locks);
+}
+
+void Router::promise(const Attachment &attachment, LockBudget &locks)
+{
+    Level &level = *top_.level;
+    if (!level.integer_key)
+        elog(ERROR, "cannot route to a table that is not attached yet by this key");
+    const auto key_of = [&](List *bound) {
+        return level.integer(
+            castNode(Const, linitial_node(PartitionRangeDatum, bound)->value)->constvalue);
+    };
+    const size_t first_leaf = leaves_.size();
+    Relation table = locks.open(attachment.table, AccessShareLock);
+    level.promised.push_back({key_of(attachment.bound->lowerdatums),
+                              key_of(attachment.bound->upperdatums) - 1, add(table, false, locks)});
+    table_close(table, NoLock);
+    for (size_t i = first_leaf; i < leaves_.size(); i++)
+        leaves_[i].is_attached = false;
 }
 
 Router::Child Router::add(Relation table, bool under_default, LockBudget &locks)
@@ -124,17 +145,33 @@ int Router::find_partition(Level &level, Datum *values, bool *nulls)
 
 Router::Child Router::find_child(Level &level, Datum *values, bool *nulls)
 {
-    if (level.children.empty())
-        return {nullptr, no_leaf};
     const bool remember = level.integer_key && !nulls[0];
+    const int64 key = level.integer(values[0]);
     if (remember)
-        level.recent_low = level.recent_high = level.integer(values[0]);
-    int partition = find_partition(level, values, nulls);
-    if (partition < 0)
-        partition = level.bounds->default_index;
-    const Child child = partition < 0 ? Child{nullptr, no_leaf} : level.children[partition];
-    if (remember)
-        level.recent = child;
+        level.recent_low = level.recent_high = key;
+    Child child{nullptr, no_leaf};
+    if (!level.children.empty()) {
+        const int found = find_partition(level, values, nulls);
+        if (const int partition = found >= 0 ? found : level.bounds->default_index; partition >= 0)
+            child = level.children[partition];
+    }
+    if (!remember)
+        return child;
+
+    // These take their keys from a gap, the default partition or an open-ended one.
+    for (const Promised &promised : level.promised) {
+        if (promised.high < key) {
+            level.recent_low = std::max(level.recent_low, promised.high + 1);
+        } else if (promised.low > key) {
+            level.recent_high = std::min(level.recent_high, promised.low - 1);
+        } else {
+            level.recent_low = promised.low;
+            level.recent_high = promised.high;
+            child = promised.child;
+            break;
+        }
+    }
+    level.recent = child;
     return child;
 }
 

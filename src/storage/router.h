@@ -12,6 +12,13 @@ extern "C" {
 
 namespace restock {
 
+// A table that becomes a range partition, or gets other bounds, only when the slow work is done.
+struct Attachment {
+    Oid parent;
+    Oid table;
+    PartitionBoundSpec *bound;
+};
+
 class Router {
 public:
     static constexpr int no_leaf = -1;
@@ -19,6 +26,7 @@ public:
     struct Leaf {
         Oid relid;
         bool under_default;
+        bool is_attached = true;
     };
 
     // One key of one partitioned table, in terms of the root's columns.
@@ -32,9 +40,10 @@ public:
 
     // Takes ACCESS SHARE on the partitioned tables under the root, and no lock on leaves. A root
     // that is not partitioned is its own only leaf. Its own bound is not checked.
-    Router(Relation root, LockBudget &locks);
+    // The attachments are to the root, whose key is then one integer, date or timestamp.
+    Router(Relation root, LockBudget &locks, std::span<const Attachment> attachments = {});
 
-    // In bound order.
+    // In bound order, and then those not yet attached.
     std::span<const Leaf> leaves() const { return leaves_; }
 
     // Whether routing may run users' code: an expression, or an operator class of their own.
@@ -78,11 +87,17 @@ private:
         Level *level;
         int leaf;
     };
+    struct Promised {
+        int64 low;
+        int64 high;
+        Child child;
+    };
     struct Level {
         PartitionKey key;
         PartitionBoundInfo bounds;
         Vector<Key> keys;
         Vector<Child> children;
+        Vector<Promised> promised;
         bool integer_key;
         int key_length = SIZEOF_DATUM;
         // Loads come in runs, so remember which integer keys go where the last one went.
@@ -99,6 +114,7 @@ private:
     };
 
     Child add(Relation table, bool under_default, LockBudget &locks);
+    void promise(const Attachment &attachment, LockBudget &locks);
     void add_keys(Level &level, Relation table);
     static int find_partition(Level &level, Datum *values, bool *nulls);
     static Child find_child(Level &level, Datum *values, bool *nulls);

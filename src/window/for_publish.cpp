@@ -1,13 +1,15 @@
 #include "window/for_publish.h"
 
+#include "pg/catalog.h"
 #include "pg/function.h"
 #include "pg/names.h"
 #include "pg/query.h"
 #include "pg/roles.h"
 #include "pg/subtransaction.h"
-#include "window/roll.h"
 
 extern "C" {
+#include "catalog/pg_am.h"
+#include "catalog/pg_inherits.h"
 #include "optimizer/optimizer.h"
 }
 
@@ -87,28 +89,57 @@ std::optional<Periods> periods_to_add(const Window &window, const char *source, 
     return needed && schedule.is_missing_any(now, needed->last) ? needed : std::nullopt;
 }
 
+// An INSERT, which subscribers and other access methods need, reaches only attached tables.
+bool takes_rows_unattached(const Schedule &schedule)
+{
+    Relation parent = table_open(schedule.window.table, NoLock);
+    bool possible = !is_logically_replicated(parent);
+    table_close(parent, NoLock);
+    if (!OidIsValid(schedule.model()))
+        return possible && strcmp(default_table_access_method, DEFAULT_TABLE_ACCESS_METHOD) == 0;
+    for (const Oid member : each_oid(find_all_inheritors(schedule.model(), NoLock, nullptr))) {
+        const auto *table = form_of<Form_pg_class>(copy_catalog_row(RELOID, member));
+        possible &=
+            table->relkind == RELKIND_PARTITIONED_TABLE || table->relam == HEAP_TABLE_AM_OID;
+    }
+    return possible;
+}
+
 } // namespace
 
-void extend_window_for(Oid target, const char *source, LockBudget &locks)
+Roll *extend_window_for(Oid target, const char *source, SwapPlan *deferred, LockBudget &locks)
 {
     const std::optional<Window> window = find_window(target);
     if (!window.has_value() || !is_owner(target))
-        return;
+        return nullptr;
     // Keeps no lock: a roller that we are about to wait for needs the table to itself.
     std::optional<Periods> needed;
     run_and_roll_back([&] { needed = periods_to_add(*window, source, locks); });
     if (!needed.has_value())
-        return;
+        return nullptr;
 
-    Roll roll(target, locks);
+    Roll &roll = *make<Roll>(target, locks);
     Schedule &schedule = roll.schedule();
     schedule.add_missing(schedule.calendar.period_at(GetCurrentTransactionStartTimestamp()),
                          needed->first, needed->last, false);
     roll.find_waiting_rows(false, false);
+    if (schedule.donors.empty() && !OidIsValid(schedule.split)) {
+        // A row that reached the default partition during the publish would make ATTACH fail.
+        for (const Oid table : schedule.catch_alls())
+            locks.lock_tree(table, ExclusiveLock);
+        roll.find_waiting_rows(false, false);
+    }
+    if (deferred != nullptr && schedule.donors.empty() && takes_rows_unattached(schedule)) {
+        roll.prepare(*deferred, nullptr);
+        for (const Addition &addition : schedule.additions)
+            addition.table->create_indexes();
+        return &roll;
+    }
     SwapPlan plan;
     roll.prepare(plan, nullptr);
     plan.apply(locks);
-    roll.finish();
+    roll.finish_additions();
+    return nullptr;
 }
 
 } // namespace restock

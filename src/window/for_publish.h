@@ -1,12 +1,15 @@
 // The partitions that a publish needs.
 #pragma once
 
-#include "pg/locks.h"
+#include "window/roll.h"
 
 namespace restock {
 
-// Before a publish: creates the partitions that the source's rows lack, if the target has a window
-// and is the caller's. The target must not be open.
-void extend_window_for(Oid target, const char *source, LockBudget &locks);
+// Adds the partitions for the source's keys, if the target has a window and the caller owns it.
+//
+// Attaching locks out the default partition's readers. So if the caller gives a plan, the tables
+// may only be built here: it then gets the roll, fills its attachments, and finishes it after the
+// plan.
+Roll *extend_window_for(Oid target, const char *source, SwapPlan *deferred, LockBudget &locks);
 
 } // namespace restock

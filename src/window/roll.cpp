@@ -76,7 +76,7 @@ void Roll::prepare_additions(SwapPlan &plan)
                 addition.table = make<NewPartition>(parent, addition.name, model, *locks_);
         });
     if (!schedule_->donors.empty())
-        prepare_row_move(*schedule_, plan, arrivals_, *locks_);
+        moves_ = prepare_row_move(*schedule_, plan, arrivals_, *locks_);
     // A query that has listed the partitions, and waits for a donor, would miss the moved rows.
     if (!schedule_->donors.empty() || OidIsValid(schedule_->split))
         exclusive_.push_back(parent);
@@ -99,20 +99,44 @@ void Roll::prepare_retirees()
     }
 }
 
+Vector<Attachment> Roll::attachments() const
+{
+    const Schedule &schedule = *schedule_;
+    const Oid parent = schedule.window.table;
+    Vector<Attachment> attachments;
+    for (const Addition &addition : schedule.additions)
+        attachments.push_back({parent, addition.table->id(), range_bound(parent, addition.range)});
+    if (OidIsValid(schedule.split))
+        attachments.push_back(
+            {parent, schedule.split,
+             with_lower_bound(parent, schedule.split, schedule.additions.back().range.upper)});
+    return attachments;
+}
+
+void Roll::prepare_views(ViewsOfRoll &views) const
+{
+    Vector<Oid> leaving;
+    for (const Retiree &retiree : schedule_->retirees)
+        leaving.push_back(retiree.addition != nullptr ? retiree.addition->table->id()
+                                                      : retiree.range.relid);
+    if (!moves_.empty()) {
+        for (const LeafChange &move : moves_)
+            views.pending().add(move);
+        for (const Attachment &attachment : attachments())
+            views.pending().add_attachment(attachment);
+    }
+    views.prepare(schedule_->window.table, leaving, !moves_.empty());
+}
+
 void Roll::prepare(SwapPlan &plan, ViewsOfRoll *views)
 {
     const Schedule &schedule = *schedule_;
     if (schedule.additions.empty() && schedule.retirees.empty())
         return;
-    if (views != nullptr) {
-        Vector<Oid> leaving;
-        for (const Retiree &retiree : schedule.retirees)
-            if (retiree.addition == nullptr)
-                leaving.push_back(retiree.range.relid);
-        views->prepare(schedule.window.table, leaving, !schedule.donors.empty());
-    }
     if (!schedule.additions.empty())
         prepare_additions(plan);
+    if (views != nullptr)
+        prepare_views(*views);
     if (!schedule.retirees.empty())
         prepare_retirees();
     for (const Oid table : exclusive_)
@@ -126,7 +150,7 @@ void Roll::prepare(SwapPlan &plan, ViewsOfRoll *views)
             locks_->lock(table, ShareRowExclusiveLock);
 }
 
-void Roll::finish()
+void Roll::finish_additions()
 {
     const Schedule &schedule = *schedule_;
     if (schedule.additions.empty() && schedule.retirees.empty())
@@ -153,6 +177,15 @@ void Roll::finish()
         }
         // ATTACH has found these tables empty, and so has had no bound or key to check.
         arrivals_.apply(*locks_);
+    });
+}
+
+void Roll::finish_retirements()
+{
+    const Schedule &schedule = *schedule_;
+    if (departures_.empty())
+        return;
+    with_pinned_settings([&] {
         for (size_t i = 0; i < departures_.size(); i++) {
             if (const Addition *addition = schedule.retirees[i].addition)
                 departures_[i] = make<Departure>(schedule.window, addition->table->id(), *locks_);

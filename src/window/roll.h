@@ -21,16 +21,24 @@ public:
     // Raises an error if a retiree must not go.
     void check_retirees(bool force) const;
 
-    // The slow work. The plan gets every exclusive lock that finish() needs.
+    // The slow work. The plan gets every exclusive lock that finishing needs.
     void prepare(SwapPlan &plan, ViewsOfRoll *views);
 
     std::span<const Oid> exclusive_locks() const { return exclusive_; }
 
-    // After the plan is applied.
-    void finish();
+    // Once prepared: the tables that are built apart, and the open-ended partition's new bound.
+    Vector<Attachment> attachments() const;
+
+    // Swaps that fill those tables. They wait until the tables are attached.
+    SwapPlan &arrivals() { return arrivals_; }
+
+    // After the plan is applied, in this order.
+    void finish_additions();
+    void finish_retirements();
 
 private:
     void prepare_additions(SwapPlan &plan);
+    void prepare_views(ViewsOfRoll &views) const;
     void prepare_retirees();
 
     LockBudget *locks_;
@@ -38,6 +46,7 @@ private:
     Vector<Oid> referencing_;
     Vector<Oid> exclusive_;
     SwapPlan arrivals_;
+    Vector<LeafChange> moves_;
     Vector<Departure *> departures_;
 };
 

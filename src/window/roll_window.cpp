@@ -118,10 +118,11 @@ private:
         });
         views.attach_new_partitions();
         apply(swaps, std::max(least_patience, GetCurrentTimestamp() - start));
-        views.finish();
         step_ = Step::attaching;
-        each(jobs, [&](Job &job) { job.roll->finish(); });
+        each(jobs, [&](Job &job) { job.roll->finish_additions(); });
         step_ = Step::other;
+        views.finish();
+        each(jobs, [&](Job &job) { job.roll->finish_retirements(); });
         each(jobs, [&](Job &job) { views.follow(job.table); });
     }
 

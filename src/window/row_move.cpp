@@ -1,5 +1,6 @@
 #include "window/row_move.h"
 
+#include "mview/spans.h"
 #include "pg/catalog.h"
 #include "pg/roles.h"
 #include "pg/trees.h"
@@ -62,13 +63,14 @@ public:
         leaf.rows->rows().add(row_->tts_values, row_->tts_isnull);
     }
 
-    void finish(SwapPlan &plan)
+    void finish(SwapPlan &plan, Vector<LeafChange> &changes)
     {
         router_.close();
         for (const Leaf &leaf : leaves_) {
             if (leaf.table == nullptr)
                 continue;
             leaf.rows->finish(plan);
+            changes.push_back({leaf.rows->leaf(), leaf.rows->table()});
             table_close(leaf.table, NoLock);
         }
         FreeExprContext(expressions_, true);
@@ -124,12 +126,26 @@ private:
     AttrMap *map_ = nullptr;
 };
 
+List *range_end(Oid parent, Key value)
+{
+    Relation table = table_open(parent, NoLock);
+    const PartitionKeyData &key = *RelationGetPartitionKey(table);
+    PartitionRangeDatum *end = makeNode(PartitionRangeDatum);
+    end->kind = PARTITION_RANGE_DATUM_VALUE;
+    end->value = as_node(makeConst(key.parttypid[0], key.parttypmod[0], InvalidOid,
+                                   key.parttyplen[0], Int64GetDatum(value), false, true));
+    end->location = -1;
+    table_close(table, NoLock);
+    return list_make1(end);
+}
+
 } // namespace
 
-void prepare_row_move(const Schedule &schedule, SwapPlan &plan, SwapPlan &arrivals,
-                      LockBudget &locks)
+Vector<LeafChange> prepare_row_move(const Schedule &schedule, SwapPlan &plan, SwapPlan &arrivals,
+                                    LockBudget &locks)
 {
     Relation parent = table_open(schedule.window.table, NoLock);
+    Vector<LeafChange> changes;
     run_as(role_for_expressions(parent), [&] {
         Vector<Recipient *> recipients;
         for (const Addition &addition : schedule.additions) {
@@ -151,28 +167,37 @@ void prepare_row_move(const Schedule &schedule, SwapPlan &plan, SwapPlan &arriva
                     rest->rows().add(row->tts_values, row->tts_isnull);
             });
             rest->finish(plan);
+            changes.push_back({donor, rest->table()});
             table_close(leaf, NoLock);
         }
         for (Recipient *recipient : recipients)
             if (recipient != nullptr)
-                recipient->finish(arrivals);
+                recipient->finish(arrivals, changes);
     });
     table_close(parent, NoLock);
+    return changes;
+}
+
+PartitionBoundSpec *range_bound(Oid parent, const Range &range)
+{
+    PartitionBoundSpec *bound = makeNode(PartitionBoundSpec);
+    bound->strategy = PARTITION_STRATEGY_RANGE;
+    bound->lowerdatums = range_end(parent, range.lower);
+    bound->upperdatums = range_end(parent, range.upper);
+    return bound;
+}
+
+PartitionBoundSpec *with_lower_bound(Oid parent, Oid partition, Key lower)
+{
+    PartitionBoundSpec *bound = bound_of_partition(partition);
+    bound->lowerdatums = range_end(parent, lower);
+    return bound;
 }
 
 void raise_lower_bound(Oid parent, Oid partition, Key lower)
 {
     HeapTuple row = copy_catalog_row(RELOID, ObjectIdGetDatum(partition));
-    bool is_null = false;
-    auto *bound = static_cast<PartitionBoundSpec *>(stringToNode(
-        TextDatumGetCString(SysCacheGetAttr(RELOID, row, Anum_pg_class_relpartbound, &is_null))));
-    Relation table = table_open(parent, NoLock);
-    const PartitionKeyData &key = *RelationGetPartitionKey(table);
-    auto *start = linitial_node(PartitionRangeDatum, bound->lowerdatums);
-    start->kind = PARTITION_RANGE_DATUM_VALUE;
-    start->value = as_node(makeConst(key.parttypid[0], key.parttypmod[0], InvalidOid,
-                                     key.parttyplen[0], Int64GetDatum(lower), false, true));
-    table_close(table, NoLock);
+    const PartitionBoundSpec *bound = with_lower_bound(parent, partition, lower);
     update_catalog_row(RelationRelationId,
                        change_catalog_row(RelationRelationId, row,
                                           {{Anum_pg_class_relpartbound,

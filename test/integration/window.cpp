@@ -1,5 +1,7 @@
 // Windows across sessions, servers, dumps and crashes.
+#include "support/amcheck.h"
 #include "support/cluster.h"
+#include "support/injection.h"
 
 #include <gmock/gmock.h>
 
@@ -56,6 +58,75 @@ TEST_F(Windows, AnOldSnapshotSeesEachMovedRowOnce)
     db.exec(roll());
     EXPECT_THAT(other.lines("SELECT tableoid::regclass FROM t WHERE day > '2024-05-01'"),
                 ElementsAre("t_2024_05", "rest"));
+}
+
+const char *const summary = "SELECT day, count(*) FROM t GROUP BY 1";
+
+// Whether the view is fresh and equals its query.
+std::string state_of_summary(Connection &db)
+{
+    return db.value(std::string("SELECT staleness, NOT EXISTS ((TABLE v EXCEPT ALL ") + summary +
+                    ") UNION ALL (" + summary + " EXCEPT ALL TABLE v)) FROM restock.mviews");
+}
+
+TEST_F(Windows, ViewsOfMovedRowsAreComputedBeforeAnyReaderWaits)
+{
+    db.exec("CREATE TABLE rest PARTITION OF t DEFAULT; INSERT INTO t VALUES ('2024-05-05'), "
+            "('2030-01-01')");
+    db.exec("SELECT restock.create_mview('v', $1)", {summary});
+    Pause pause(watcher);
+    pause.hold(db, "before_exclusive_lock", roll());
+    EXPECT_EQ(watcher.value("SELECT (SELECT count(*) FROM t), count(*) FROM v"), "123|123");
+    const std::string paused_at = watcher.value("SELECT clock_timestamp()");
+    pause.release();
+    db.finish();
+
+    EXPECT_EQ(state_of_summary(db), "fresh|t");
+    EXPECT_EQ(db.value("SELECT last_refresh < " + db.literal(paused_at) +
+                       " FROM restock.mview_partitions WHERE partition = "
+                       "restock.partition_for('v', '2024-05-05')"),
+              "t");
+    db.exec("INSERT INTO t VALUES ('2024-05-06')");
+    EXPECT_EQ(state_of_summary(db), "stale|f");
+}
+
+TEST_F(Windows, PublishAttachesItsPartitionsLast)
+{
+    for (const std::string last : {"DEFAULT", "FOR VALUES FROM ('2024-05-01') TO (MAXVALUE)"}) {
+        for (const std::string mode : {"new", "append"}) {
+            SCOPED_TRACE(last + mode);
+            db.exec("DROP TABLE IF EXISTS v, rejects; DROP TABLE t CASCADE; CREATE EXTENSION IF "
+                    "NOT EXISTS amcheck");
+            make_table(db, "t");
+            db.exec("SELECT restock.set_window('t', '1 month'); CREATE TABLE rest PARTITION OF t " +
+                    last);
+            db.exec("SELECT restock.create_mview('v', $1)", {summary});
+            Pause pause(watcher);
+            pause.hold(
+                db, "checked",
+                "SELECT published, rejected, cardinality(partitions), refreshed FROM "
+                "restock.publish('t', "
+                "$$SELECT date '2024-05-01' + g AS day, repeat('x', 1900) || md5(g::text) AS note "
+                "FROM generate_series(0, 60) g UNION ALL VALUES (date '2024-05-01', ''), "
+                "('2999-01-01', '')$$, '" +
+                    mode + "', 'rejects')");
+            EXPECT_EQ(watcher.value("SELECT (SELECT count(*) FROM t), count(*) FROM v"), "121|121");
+            pause.release();
+            EXPECT_THAT(db.finish().lines(), ElementsAre("61|2|3|{v}"));
+
+            EXPECT_THAT(db.lines("SELECT DISTINCT reject_constraints FROM rejects"),
+                        ElementsAre("{t_pkey}"));
+            EXPECT_EQ(
+                db.value(
+                    "SELECT (SELECT count(*) FROM rest), count(*), count(DISTINCT tableoid) FROM t "
+                    "WHERE day BETWEEN '2024-05-01' AND '2024-06-30'"),
+                "1|60|2");
+            amcheck(db, "t");
+            EXPECT_EQ(state_of_summary(db), "fresh|t");
+            db.exec("DELETE FROM t WHERE day = '2024-06-06'");
+            EXPECT_EQ(state_of_summary(db), "stale|f");
+        }
+    }
 }
 
 TEST_F(Windows, ARowThatArrivesDuringTheRollMovesToo)
