@@ -14,6 +14,7 @@ void gather(std::span<const char *const> rows, uint32 offset, Datum *values)
         if constexpr (std::is_pointer_v<Stored>)
             *values++ = PointerGetDatum(data + offset);
         else
+            // NOLINTNEXTLINE(bugprone-signed-char-misuse): fetch_att() extends the sign too
             *values++ = static_cast<Datum>(*reinterpret_cast<const Stored *>(data + offset));
     }
 }

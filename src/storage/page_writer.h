@@ -36,7 +36,6 @@ private:
     Layout layout_;
     bool logged_;
     XLogRecPtr checkpoint_;
-    MemoryContext context_ = CurrentMemoryContext;
     char *pages_;
     BlockNumber capacity_ = 1;
     BlockNumber buffered_ = 0;

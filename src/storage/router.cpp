@@ -36,9 +36,9 @@ Router::Router(Relation root, LockBudget &locks, std::span<const Attachment> att
 
 void Router::promise(const Attachment &attachment, LockBudget &locks)
 {
-    Level &level = *top_.level;
-    if (!level.integer_key)
+    if (top_.level == nullptr || !top_.level->integer_key)
         elog(ERROR, "cannot route to a table that is not attached yet by this key");
+    Level &level = *top_.level;
     const auto key_of = [&](List *bound) {
         return level.integer(
             castNode(Const, linitial_node(PartitionRangeDatum, bound)->value)->constvalue);
