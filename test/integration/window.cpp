@@ -129,6 +129,53 @@ TEST_F(Windows, PublishAttachesItsPartitionsLast)
     }
 }
 
+TEST_F(Windows, PublishFillsSubpartitionsWithKeysBeforeAttachingThem)
+{
+    db.exec(R"(
+        CREATE EXTENSION amcheck;
+        CREATE TABLE shops (id int PRIMARY KEY); INSERT INTO shops VALUES (1), (2);
+        CREATE TABLE s (day date, shop int REFERENCES shops, amount int CHECK (amount > 0),
+            PRIMARY KEY (day, shop)) PARTITION BY RANGE (day);
+        CREATE INDEX ON s (amount);
+        CREATE TABLE notes (day date, shop int, FOREIGN KEY (day, shop) REFERENCES s);
+        CREATE TABLE s0 PARTITION OF s FOR VALUES FROM ('2024-04-01') TO ('2024-05-01')
+            PARTITION BY HASH (shop);
+        CREATE TABLE s0a PARTITION OF s0 FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+        CREATE TABLE s0b PARTITION OF s0 FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+        CREATE TABLE stage AS SELECT date '2024-04-21' + d AS day, shop, d AS amount
+            FROM generate_series(0, 59) d, generate_series(1, 3) shop;
+        SELECT restock.set_window('s', '1 month'))");
+    const std::string publish = "SELECT published, rejected FROM restock.publish('s', 'stage', "
+                                "exceptions_into => 'r', reject_limit => 'unlimited', ";
+    const char *const tables = "SELECT count(*) FROM pg_partition_tree('s')";
+    EXPECT_EQ(db.value(publish + "dry_run => true)"), "118|62");
+    EXPECT_EQ(db.number(tables), 4);
+
+    for (const std::string mode : {"new", "append", "replace"}) {
+        SCOPED_TRACE(mode);
+        db.exec("BEGIN");
+        EXPECT_EQ(db.value(publish + "mode => " + db.literal(mode) + ")"), "118|62");
+        EXPECT_EQ(db.number(tables), 10);
+        EXPECT_EQ(db.number("SELECT count(*) FROM s JOIN stage USING (day, shop, amount)"), 118);
+        amcheck(db, "s");
+        db.exec("INSERT INTO notes VALUES ('2024-06-06', 2)");
+        EXPECT_EQ(db.sqlstate("DELETE FROM s WHERE day = '2024-06-06'"), "23503");
+        db.exec("ROLLBACK");
+    }
+}
+
+TEST_F(Windows, AWriterOfTheDefaultPartitionWaitsForAPublishThatAddsPartitions)
+{
+    db.exec("CREATE TABLE rest PARTITION OF t DEFAULT");
+    Pause pause(watcher);
+    pause.hold(db, "checked",
+               "SELECT published FROM restock.publish('t', $$SELECT date '2024-05-01' AS day$$)");
+    other.exec("SET lock_timeout = '200ms'; UPDATE t SET note = 'a' WHERE day = '2024-01-01'");
+    EXPECT_EQ(other.sqlstate("INSERT INTO t VALUES ('2024-05-05')"), "55P03");
+    pause.release();
+    EXPECT_EQ(db.finish().number("published"), 1);
+}
+
 TEST_F(Windows, ARowThatArrivesDuringTheRollMovesToo)
 {
     db.exec("CREATE TABLE rest PARTITION OF t DEFAULT");
