@@ -50,7 +50,7 @@ EXTRA_CLEAN = build
 
 PG_CPPFLAGS := -Isrc -isystem $(shell $(PG_CONFIG) --includedir-server)
 PG_CXXFLAGS = -std=gnu++20 -Wall -Wextra -Wno-register -fno-strict-aliasing -fwrapv \
-	-fno-semantic-interposition -fvisibility-inlines-hidden -MMD -MP $(WERROR)
+	-fno-semantic-interposition -fvisibility-inlines-hidden -MMD -MP $(WERROR) $(COPT)
 override with_llvm = no
 
 include $(PGXS)
@@ -59,7 +59,7 @@ include $(PGXS)
 $(shlib): CC = $(CXX)
 $(shlib): CFLAGS = $(CXXFLAGS)
 
-$(OBJECT_DIR)/%.o: src/%.cpp
+$(OBJECT_DIR)/%.o: src/%.cpp Makefile
 	@mkdir -p $(@D)
 	$(CXX) $(CXXFLAGS) $(CFLAGS_SL) $(CPPFLAGS) -c -o $@ $<
 
