@@ -41,7 +41,7 @@ protected:
                 db.exec(operation.sql);
                 count("done: " + operation.name);
             } catch (const SqlError &error) {
-                const bool expected = is_expected(role, error.sqlstate());
+                const bool expected = is_expected(role, operation, error.sqlstate());
                 count(expected ? "refused: " + (error.sqlstate().empty() ? "connection lost"
                                                                          : error.sqlstate())
                                : "violations");

@@ -220,11 +220,14 @@ Operation next_operation(Role role, Random &random)
     return operation;
 }
 
-bool is_expected(Role role, const std::string &sqlstate)
+bool is_expected(Role role, const Operation &operation, const std::string &sqlstate)
 {
     static const std::set<std::string> for_anyone = {"", "57014", "57P01", "57P02", "40001"};
     // A timeout, a deadlock, an occupied partition, and a dimension key that is or was in use.
     static const std::set<std::string> for_writers = {"55P03", "40P01", "55000", "23503"};
+    // The server routed the row to the default partition, and a roll attached its partition then.
+    if (operation.name == "insert event" && sqlstate == "23514")
+        return true;
     return for_anyone.contains(sqlstate) ||
            (role != Role::reader && for_writers.contains(sqlstate));
 }

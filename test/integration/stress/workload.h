@@ -21,7 +21,7 @@ struct Operation {
 Operation next_operation(Role role, Random &random);
 
 // Errors that concurrency, cancels and crashes may cause.
-bool is_expected(Role role, const std::string &sqlstate);
+bool is_expected(Role role, const Operation &operation, const std::string &sqlstate);
 
 extern const char *const audit;
 
