@@ -20,15 +20,7 @@ INSERT INTO sales SELECT '2024-01-01'::date + g % 91, 1 + g % 3, g FROM generate
 CREATE VIEW state AS
 SELECT mview, partition, staleness, reason FROM restock.mview_partitions
 ORDER BY mview::text, partition::text;
--- The number of rows in which a view and its query differ.
-CREATE FUNCTION wrong(v regclass) RETURNS bigint LANGUAGE plpgsql AS $$
-DECLARE
-    n bigint;
-    q text := rtrim((SELECT query FROM restock.mviews WHERE mview = v), ';');
-BEGIN
-    EXECUTE format('SELECT count(*) FROM ((TABLE %s EXCEPT ALL (%s)) UNION ALL ((%2$s) EXCEPT ALL TABLE %1$s)) d', v, q) INTO n;
-    RETURN n;
-END $$;
+\i sql/include/wrong.sql
 
 SELECT restock.create_mview('daily', $$
     SELECT day, p.name, sum(amount) AS total FROM sales s JOIN products p ON p.id = s.product

@@ -3,14 +3,7 @@ CREATE EXTENSION pg_restock;
 SET client_min_messages = warning;
 SET timezone = 'America/New_York';
 
-CREATE FUNCTION wrong(v regclass) RETURNS bigint LANGUAGE plpgsql AS $$
-DECLARE
-    n bigint;
-    q text := rtrim((SELECT query FROM restock.mviews WHERE mview = v), ';');
-BEGIN
-    EXECUTE format('SELECT count(*) FROM ((TABLE %s EXCEPT ALL (%s)) UNION ALL ((%2$s) EXCEPT ALL TABLE %1$s)) d', v, q) INTO n;
-    RETURN n;
-END $$;
+\i sql/include/wrong.sql
 
 CREATE TABLE sales (day date, amount int) PARTITION BY RANGE (day);
 CREATE TABLE sales_00 PARTITION OF sales FOR VALUES FROM ('2024-12-01') TO ('2025-01-01');

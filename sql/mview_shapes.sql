@@ -8,14 +8,7 @@ SET timezone = 'UTC';
 CREATE FUNCTION bounds(t regclass) RETURNS SETOF text LANGUAGE sql AS $$
     SELECT relname || ' ' || replace(pg_get_expr(relpartbound, c.oid), 'FOR VALUES ', '')
     FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid WHERE inhparent = t ORDER BY relname $$;
-CREATE FUNCTION wrong(v regclass) RETURNS bigint LANGUAGE plpgsql AS $$
-DECLARE
-    n bigint;
-    q text := rtrim((SELECT query FROM restock.mviews WHERE mview = v), ';');
-BEGIN
-    EXECUTE format('SELECT count(*) FROM ((TABLE %s EXCEPT ALL (%s)) UNION ALL ((%2$s) EXCEPT ALL TABLE %1$s)) d', v, q) INTO n;
-    RETURN n;
-END $$;
+\i sql/include/wrong.sql
 
 CREATE TABLE times AS
 SELECT d::date AS day, to_char(d, 'Dy') AS weekday, to_char(d + interval '6 days', '"F"YYYY-MM') AS fiscal_month
