@@ -1,6 +1,7 @@
 #include "check/conversion.h"
 
 #include "check/rejects_table.h"
+#include "pg/arrays.h"
 #include "pg/catalog.h"
 #include "pg/names.h"
 #include "pg/roles.h"

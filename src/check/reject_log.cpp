@@ -2,6 +2,7 @@
 
 #include "check/rejects_table.h"
 #include "check/session_rows.h"
+#include "pg/arrays.h"
 #include "pg/function.h"
 #include "pg/names.h"
 #include "pg/sql.h"

@@ -25,8 +25,4 @@ void insert_rejects(Oid table, TupleDesc row_type, Tuplestorestate *rows);
 
 int64 next_reject_batch();
 
-// A text[] without its NULLs, and back.
-Vector<const char *> text_elements(Datum array);
-Datum text_array(std::span<const char *const> elements);
-
 } // namespace restock

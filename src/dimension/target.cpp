@@ -1,7 +1,7 @@
 #include "dimension/target.h"
 
-#include "check/rejects_table.h"
 #include "dimension/text_list.h"
+#include "pg/arrays.h"
 #include "pg/catalog.h"
 #include "pg/indexes.h"
 #include "pg/names.h"

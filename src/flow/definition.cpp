@@ -1,7 +1,7 @@
 // create_flow, drop_flow, add_step and drop_step
-#include "check/rejects_table.h"
 #include "flow/hold.h"
 #include "flow/script.h"
+#include "pg/arrays.h"
 #include "pg/function.h"
 
 namespace restock {

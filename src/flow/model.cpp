@@ -1,11 +1,13 @@
 // create_model, drop_model and refresh_model
-#include "check/rejects_table.h"
 #include "flow/period.h"
 #include "flow/script.h"
 #include "mview/registry.h"
+#include "pg/arrays.h"
 #include "pg/dependencies.h"
+#include "pg/error_context.h"
 #include "pg/function.h"
 #include "pg/names.h"
+#include "pg/types.h"
 
 extern "C" {
 #include "catalog/pg_rewrite.h"
@@ -82,10 +84,7 @@ int32 store_version(const Owned &model, const SqlParameter &trained, const char 
     const char *type = nullptr;
     const char *value = nullptr;
     with_pinned_settings([&] {
-        Oid output = InvalidOid;
-        bool is_varlena = false;
-        getTypeOutputInfo(trained.type, &output, &is_varlena);
-        value = OidOutputFunctionCall(output, trained.value);
+        value = value_text(trained.value, trained.type);
         type = format_type_be(trained.type);
     });
     const Run *run = current_run();
@@ -126,21 +125,19 @@ int32 refresh(const Owned &model, const char *period)
 // A superuser's "refresh all" must not lend its rights to other roles' SQL.
 int32 refresh_as_owner(const Owned &model, const char *period)
 {
-    ErrorContextCallback callback{
-        error_context_stack,
-        [](void *name) { errcontext("refresh of model \"%s\"", static_cast<const char *>(name)); },
-        const_cast<char *>(model.name)};
-    error_context_stack = &callback;
-    MemoryContext memory = new_context("pg_restock model");
     int32 version = 0;
+    const auto refresh_it = [&] { version = refresh(model, period); };
+    const auto describe = [&] { errcontext("refresh of model \"%s\"", model.name); };
+    MemoryContext memory = new_context("pg_restock model");
     in_context(memory, [&] {
-        if (model.owner == GetUserId())
-            version = refresh(model, period);
-        else
-            run_as(model.owner, [&] { version = refresh(model, period); });
+        with_error_context(describe, [&] {
+            if (model.owner == GetUserId())
+                refresh_it();
+            else
+                run_as(model.owner, refresh_it);
+        });
     });
     MemoryContextDelete(memory);
-    error_context_stack = callback.previous;
     return version;
 }
 

@@ -1,8 +1,8 @@
 #include "flow/records.h"
 
-#include "check/rejects_table.h"
 #include "mview/own_table.h"
 #include "mview/registry.h"
+#include "pg/arrays.h"
 #include "pg/function.h"
 #include "pg/roles.h"
 

@@ -1,6 +1,6 @@
 #include "flow/schedule.h"
 
-#include "check/rejects_table.h"
+#include "pg/arrays.h"
 
 namespace restock {
 

@@ -1,5 +1,6 @@
 #include "flow/script.h"
 
+#include "pg/error_context.h"
 #include "pg/names.h"
 #include "pg/sql.h"
 
@@ -39,16 +40,6 @@ struct RowCounter {
         return true;
     }
 };
-
-void report_position_in_script(void *sql)
-{
-    const int position = geterrposition();
-    if (position > 0) {
-        errposition(0);
-        internalerrposition(position);
-        internalerrquery(static_cast<const char *>(sql));
-    }
-}
 
 void check_statement(Node *statement)
 {
@@ -109,11 +100,9 @@ std::optional<int64> run_statement(const char *script, const RawStmt *statement,
 
 List *parse_script(const char *sql)
 {
-    ErrorContextCallback callback{error_context_stack, report_position_in_script,
-                                  const_cast<char *>(sql)};
-    error_context_stack = &callback;
-    List *statements = raw_parser(sql, RAW_PARSE_DEFAULT);
-    error_context_stack = callback.previous;
+    List *statements = NIL;
+    with_error_context([&] { report_position_in(sql); },
+                       [&] { statements = raw_parser(sql, RAW_PARSE_DEFAULT); });
     if (statements == NIL)
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("command has no SQL statement"));

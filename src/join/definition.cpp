@@ -1,6 +1,7 @@
 #include "join/definition.h"
 
 #include "join/parse.h"
+#include "pg/arrays.h"
 #include "pg/names.h"
 #include "pg/trees.h"
 
@@ -30,19 +31,11 @@ Datum required(const NullableDatum &argument, const char *name)
 
 Vector<const char *> names_in(const NullableDatum &argument, const char *name)
 {
-    Datum *elements = nullptr;
-    bool *nulls = nullptr;
-    int count = 0;
-    deconstruct_array(DatumGetArrayTypeP(required(argument, name)), TEXTOID, -1, false,
-                      TYPALIGN_INT, &elements, &nulls, &count);
-    Vector<const char *> names;
-    for (int i = 0; i < count; i++) {
-        if (nulls[i])
-            ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
-                    errmsg("argument \"%s\" must not contain nulls", name));
-        names.push_back(TextDatumGetCString(elements[i]));
-    }
-    return names;
+    ArrayType *names = DatumGetArrayTypeP(required(argument, name));
+    if (array_contains_nulls(names))
+        ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+                errmsg("argument \"%s\" must not contain nulls", name));
+    return text_elements(PointerGetDatum(names));
 }
 
 int find_on_side(const JoinDefinition &definition, Side side, const char *name)

@@ -1,5 +1,6 @@
 #include "join/parse.h"
 
+#include "pg/error_context.h"
 #include "pg/names.h"
 #include "pg/query.h"
 #include "pg/trees.h"
@@ -20,26 +21,16 @@ struct Argument {
     const char *prefix = "";
 };
 
-void report_argument(void *closure)
-{
-    const auto *argument = static_cast<const Argument *>(closure);
-    const int position = geterrposition() - static_cast<int>(strlen(argument->prefix));
-    errposition(0);
-    if (position > 0) {
-        internalerrposition(position);
-        internalerrquery(argument->text);
-    }
-    errcontext("argument \"%s\" of a partition join", argument->name);
-}
-
 // nullptr unless the text is one SELECT.
-SelectStmt *parse_argument(Argument argument)
+SelectStmt *parse_argument(const Argument &argument)
 {
-    ErrorContextCallback callback{error_context_stack, report_argument, &argument};
-    error_context_stack = &callback;
-    List *statements =
-        raw_parser(psprintf("%s%s", argument.prefix, argument.text), RAW_PARSE_DEFAULT);
-    error_context_stack = callback.previous;
+    const auto describe = [&] {
+        report_position_in(argument.text, static_cast<int>(strlen(argument.prefix)));
+        errcontext("argument \"%s\" of a partition join", argument.name);
+    };
+    const char *sql = psprintf("%s%s", argument.prefix, argument.text);
+    List *statements = NIL;
+    with_error_context(describe, [&] { statements = raw_parser(sql, RAW_PARSE_DEFAULT); });
     if (list_length(statements) != 1 || !IsA(linitial_node(RawStmt, statements)->stmt, SelectStmt))
         return nullptr;
     return castNode(SelectStmt, linitial_node(RawStmt, statements)->stmt);
@@ -112,18 +103,15 @@ SelectStmt *parse_join(const char *sparse, const char *dense, const char *join_o
 
 Query *analyze_join(const SelectStmt *statement)
 {
-    // A position could be in any of the texts.
-    ErrorContextCallback callback{error_context_stack,
-                                  [](void *) {
-                                      errposition(0);
-                                      errcontext("arguments of a partition join");
-                                  },
-                                  nullptr};
-    error_context_stack = &callback;
+    const auto describe = [] {
+        errposition(0); // it could be in any of the texts
+        errcontext("arguments of a partition join");
+    };
     ParseState *parser = make_parsestate(nullptr);
-    Query *query = transformStmt(parser, as_node(compat::copy_node(statement)));
+    Query *query = nullptr;
+    with_error_context(
+        describe, [&] { query = transformStmt(parser, as_node(compat::copy_node(statement))); });
     free_parsestate(parser);
-    error_context_stack = callback.previous;
     return linitial_node(Query, QueryRewrite(query));
 }
 

@@ -2,6 +2,7 @@
 
 #include "load/oracle_calls.h"
 #include "load/oracle_sql.h"
+#include "pg/error_context.h"
 #include "pg/sql.h"
 #include "pg/types.h"
 
@@ -16,16 +17,12 @@ namespace {
 template <typename Body>
 void at_place_of(const ctl::Field &field, Body &&body)
 {
-    ctl::Place place = field.expression ? field.expression->place : field.name.place;
-    const auto describe = [](void *argument) {
-        const auto *at = static_cast<const ctl::Place *>(argument);
+    const ctl::Place place = field.expression ? field.expression->place : field.name.place;
+    const auto describe = [&] {
         errposition(0);
-        errcontext("control file line %d, column %d", at->line, at->column);
+        errcontext("control file line %d, column %d", place.line, place.column);
     };
-    ErrorContextCallback context{error_context_stack, describe, &place};
-    error_context_stack = &context;
-    body();
-    error_context_stack = context.previous;
+    with_error_context(describe, body);
 }
 
 // A foreign table's reader did not write its strings, and must not choose what they call: a

@@ -1,9 +1,10 @@
 // restock.load_control()
-#include "check/rejects_table.h"
 #include "load/control_bad_files.h"
 #include "load/control_layout.h"
 #include "load/loader.h"
+#include "pg/arrays.h"
 #include "pg/catalog.h"
+#include "pg/error_context.h"
 #include "pg/function.h"
 #include "pg/names.h"
 #include "pg/query.h"
@@ -30,9 +31,8 @@ Oid scope_of(const TableLoad &table)
 }
 
 // The pipeline's hints name the arguments of restock.publish(), which a control file does not have.
-void reword_hint(void *argument)
+void reword_hint(std::span<const ctl::Table> clauses)
 {
-    const auto &clauses = static_cast<const ctl::File *>(argument)->tables;
     if (geterrcode() == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION)
         errhint("Nothing was changed. Correct the records, or raise ERRORS.");
     else if (geterrcode() == ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE &&
@@ -60,11 +60,12 @@ public:
         Input input(script_->inputs(), script_->encoding(), is_shared());
         if (may_repeat)
             read_through(input);
-        ErrorContextCallback hints{error_context_stack, reword_hint, &script_->file()};
-        error_context_stack = &hints;
-        for (int pass = 1; !load_once(input, may_repeat || files_.holds_rejects(), pass); pass++)
-            ;
-        error_context_stack = hints.previous;
+        with_error_context([&] { reword_hint(script_->file().tables); },
+                           [&] {
+                               int pass = 1;
+                               while (!load_once(input, may_repeat || files_.holds_rejects(), pass))
+                                   pass++;
+                           });
         input.close();
         files_.write();
         if (layouts_[0]->tally.reached_discard_limit)

@@ -1,7 +1,7 @@
 #include "load/set_aside.h"
 
-#include "check/rejects_table.h"
 #include "check/session_rows.h"
+#include "pg/arrays.h"
 #include "pg/function.h"
 #include "pg/sql.h"
 
