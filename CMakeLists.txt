@@ -48,6 +48,12 @@ if(client_sources)
     add_executable(restock ${client_sources})
     target_link_libraries(restock PRIVATE core CLI11::CLI11 PkgConfig::libpq)
     install(TARGETS restock)
+
+    set(control src/install/pg_restock.control)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${control})
+    file(STRINGS ${control} version REGEX "^default_version")
+    string(REGEX MATCH "[0-9.]+" version "${version}")
+    set_property(SOURCE src/cli/main.cpp PROPERTY COMPILE_DEFINITIONS RESTOCK_VERSION="${version}")
 endif()
 
 if(NOT BUILD_TESTING)

@@ -2,7 +2,7 @@
 # The developer goals are described in docs/development.md.
 
 DEVELOPER_GOALS = test test-assert test-sanitize test-rewrite test-versions test-packages \
-	dist deb stress fuzz demo bench client server lint format
+	freeze dist deb stress fuzz demo bench client server lint format
 
 ifneq ($(filter $(DEVELOPER_GOALS),$(MAKECMDGOALS)),)
 
@@ -25,7 +25,8 @@ all install uninstall clean:
 
 else
 
-EXTENSION_VERSION = 0.1
+CONTROL = src/install/pg_restock.control
+EXTENSION_VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(CONTROL))
 
 # Lower layers first: the install script is their SQL files, joined in this order.
 LAYERS = core pg storage check exchange mview join dimension window publish rewrite load flow
@@ -45,7 +46,8 @@ SOURCES = $(wildcard $(LAYERS:%=src/%/*.cpp)) src/module.cpp
 OBJS = $(SOURCES:src/%.cpp=$(OBJECT_DIR)/%.o)
 SQL_PARTS = src/install/schema.sql $(foreach layer,$(LAYERS),$(sort $(wildcard src/$(layer)/*.sql)))
 MODULEDIR = extension
-DATA = src/install/pg_restock.control
+# The frozen script of a release is only for the test of upgrades.
+DATA = $(CONTROL) $(wildcard src/install/pg_restock--*--*.sql)
 DATA_built = build/pg_restock--$(EXTENSION_VERSION).sql
 EXTRA_CLEAN = build
 

@@ -24,7 +24,7 @@ require() {
 }
 
 release_version() {
-    sed -nE '0,/^  "version": "(.*)",$/s//\1/p' META.json
+    sed -n "s/^default_version = '\(.*\)'/\1/p" src/install/pg_restock.control
 }
 
 major_version() {
