@@ -54,7 +54,7 @@ void Checker::open_leaf(int number)
     const std::optional<RowHandler::Existing> existing = handler_->admit(number, found.relid);
     leaf.seen = true;
     leaf.admitted = existing.has_value();
-    leaf.leaves = existing == RowHandler::Existing::leave;
+    leaf.rows_leave = existing == RowHandler::Existing::leave;
     if (!leaf.admitted || options_.only != nullptr || !found.is_attached)
         return;
 
@@ -72,7 +72,7 @@ void Checker::open_leaf(int number)
     deferring_ |= is_referenced_from(table, RelationGetRelid(target_));
 
     leaf.rules = make<RuleSet>(table, own, batch_->target, *context_);
-    if (!leaf.leaves && local && RelationGetNumberOfBlocks(table) > 0)
+    if (!leaf.rows_leave && local && RelationGetNumberOfBlocks(table) > 0)
         leaf.rules->add_existing_rows(all, *common_rules_[0], *context_);
     table_close(table, NoLock);
 }
@@ -210,7 +210,7 @@ void Checker::judge_deferred()
         for (const Oid relid : options_.leaving)
             leaving.push_back(relid);
         for (size_t number = 0; options_.every_leaf && number < leaves().size(); number++)
-            if (std::exchange(leaves_[number].leaves, false))
+            if (std::exchange(leaves_[number].rows_leave, false))
                 leaving.push_back(leaves()[number].relid);
         reread(accepted_, [&](Rows rows) { add_parents(rows, leaving); });
         for (Hierarchy *hierarchy : context_->hierarchies)
@@ -231,7 +231,7 @@ void Checker::judge_deferred()
 void Checker::add_parents(Rows rows, Vector<Oid> &leaving)
 {
     router_->for_each_leaf(rows, [&](int number, Rows /*its_rows*/) {
-        if (std::exchange(leaves_[number].leaves, false))
+        if (std::exchange(leaves_[number].rows_leave, false))
             leaving.push_back(leaves()[number].relid);
     });
     for (Hierarchy *hierarchy : context_->hierarchies) {

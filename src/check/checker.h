@@ -69,7 +69,7 @@ private:
     struct Leaf {
         bool seen;
         bool admitted;
-        bool leaves;
+        bool rows_leave; // cleared once the leaf is listed for the hierarchies
         RuleSet *rules;
     };
 

@@ -3,6 +3,7 @@
 #include "pg/catalog.h"
 #include "pg/indexes.h"
 #include "pg/names.h"
+#include "pg/trees.h"
 #include "pg/types.h"
 
 extern "C" {
@@ -10,6 +11,7 @@ extern "C" {
 #include "catalog/pg_am.h"
 #include "catalog/pg_constraint.h"
 #include "optimizer/optimizer.h"
+#include "rewrite/rewriteHandler.h"
 #include "utils/partcache.h"
 }
 
@@ -31,16 +33,16 @@ Node *stored_expression(HeapTuple constraint, TupleDesc catalog)
     return static_cast<Node *>(stringToNode(TextDatumGetCString(tree)));
 }
 
-Node *substitute_domain_value(Node *node, void *column)
+// A domain's check, as a check of the column.
+Node *substitute_domain_value(Node *test, const Var *column)
 {
-    if (node == nullptr)
-        return nullptr;
-    if (!IsA(node, CoerceToDomainValue))
-        return compat::mutate_expression(node, substitute_domain_value, column);
-    const auto *value = castNode(CoerceToDomainValue, node);
-    return reinterpret_cast<Node *>(makeRelabelType(compat::copy_node(static_cast<Expr *>(column)),
-                                                    value->typeId, value->typeMod, value->collation,
-                                                    COERCE_IMPLICIT_CAST));
+    return replace_nodes(test, [&](Node *node) -> Node * {
+        if (!IsA(node, CoerceToDomainValue))
+            return nullptr;
+        const auto *value = castNode(CoerceToDomainValue, node);
+        return as_node(makeRelabelType(&compat::copy_node(column)->xpr, value->typeId,
+                                       value->typeMod, value->collation, COERCE_IMPLICIT_CAST));
+    });
 }
 
 void add_column_constraints(Relation table, int own, Relation view, Constraints &constraints)
@@ -74,7 +76,7 @@ void add_column_constraints(Relation table, int own, Relation view, Constraints 
         return;
     TableConstraint &constraint =
         constraints.push_back({.kind = Kind::not_null,
-                               .name = psprintf("%s_not_null", NameStr(attribute.attname)),
+                               .name = not_null_constraint(NameStr(attribute.attname)),
                                .table = RelationGetRelid(table),
                                .valid = !attribute.attnotnull || compat::has_no_nulls(table, own),
                                .column = column});
@@ -85,7 +87,7 @@ void add_column_constraints(Relation table, int own, Relation view, Constraints 
                          ->xpr;
         test->nulltesttype = IS_NOT_NULL;
         constraint.kind = Kind::check;
-        constraint.expression = for_view(reinterpret_cast<Node *>(test), table, view);
+        constraint.expression = for_view(as_node(test), table, view);
     }
 }
 
@@ -128,7 +130,7 @@ Expr *period_is_not_empty(Relation index, Relation table, Relation view)
     Var *period = makeVar(1, number, column.atttypid, column.atttypmod, column.attcollation, 0);
     FuncExpr *is_empty = makeFuncExpr(test, BOOLOID, list_make1(period), InvalidOid, InvalidOid,
                                       COERCE_EXPLICIT_CALL);
-    return for_view(reinterpret_cast<Node *>(make_notclause(&is_empty->xpr)), table, view);
+    return for_view(as_node(make_notclause(&is_empty->xpr)), table, view);
 }
 
 void add_indexes(Relation table, Relation view, Constraints &constraints)
@@ -250,16 +252,23 @@ Constraints constraints_of(Relation table, Relation view)
     return constraints;
 }
 
+Node *bare_default(Relation table, int column)
+{
+    Node *expression = build_column_default(table, column + 1);
+    while (expression != nullptr && IsA(expression, CoerceToDomain))
+        expression = as_node(castNode(CoerceToDomain, expression)->arg);
+    return expression;
+}
+
 std::optional<TableConstraint> bound_of(Relation table, Relation view)
 {
     List *bound = RelationGetPartitionQual(table);
     if (bound == NIL)
         return std::nullopt;
-    return TableConstraint{
-        .kind = Kind::bound,
-        .name = "partition_bound",
-        .table = RelationGetRelid(table),
-        .expression = for_view(reinterpret_cast<Node *>(make_ands_explicit(bound)), table, view)};
+    return TableConstraint{.kind = Kind::bound,
+                           .name = partition_bound_constraint,
+                           .table = RelationGetRelid(table),
+                           .expression = for_view(as_node(make_ands_explicit(bound)), table, view)};
 }
 
 bool is_covered(const TableConstraint &constraint, const Constraints &known)

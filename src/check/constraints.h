@@ -5,6 +5,14 @@
 
 namespace restock {
 
+// The names under which rejects report the constraints that have none of their own.
+inline constexpr const char *partition_bound_constraint = "partition_bound";
+
+inline const char *not_null_constraint(const char *column)
+{
+    return psprintf("%s_not_null", column);
+}
+
 struct ForeignKey {
     Oid referenced;
     Oid index; // the referenced table's, perhaps partitioned
@@ -35,6 +43,9 @@ using Constraints = Vector<TableConstraint>;
 
 // Domains' constraints included. The view has all the table's columns, by name.
 Constraints constraints_of(Relation table, Relation view);
+
+// A column's default or generation expression, without its domain's checks; nullptr for none.
+Node *bare_default(Relation table, int column);
 
 // The partition's bound, if it has one.
 std::optional<TableConstraint> bound_of(Relation table, Relation view);

@@ -1,24 +1,26 @@
 #include "check/conversion.h"
 
+#include "check/constraints.h"
 #include "check/rejects_table.h"
 #include "pg/arrays.h"
 #include "pg/catalog.h"
 #include "pg/names.h"
 #include "pg/roles.h"
+#include "pg/trees.h"
 #include "pg/types.h"
 
 extern "C" {
 #include "optimizer/optimizer.h"
 #include "parser/parse_collate.h"
-#include "rewrite/rewriteHandler.h"
 }
 
 namespace restock {
 namespace {
 
+// The domain's constraints are checked later, by name.
 Node *default_of(Relation table, int column)
 {
-    Node *expression = build_column_default(table, column + 1);
+    Node *expression = bare_default(table, column);
     const FormData_pg_attribute &attribute = *TupleDescAttr(RelationGetDescr(table), column);
     if (expression == nullptr) {
         // A partition does not know of its parent's identity column.
@@ -28,24 +30,21 @@ Node *default_of(Relation table, int column)
         NextValueExpr *next = makeNode(NextValueExpr);
         next->seqid = sequence;
         next->typeId = attribute.atttypid;
-        return reinterpret_cast<Node *>(next);
+        return as_node(next);
     }
-    // The domain's constraints are checked later, by name.
-    while (IsA(expression, CoerceToDomain))
-        expression = reinterpret_cast<Node *>(castNode(CoerceToDomain, expression)->arg);
     assign_expr_collations(nullptr, expression);
     return expression;
 }
 
 // DEFAULT current_user means the caller, though defaults run as the table's owner.
-Node *resolve_current_user(Node *node, void *context)
+Node *resolve_current_user(Node *expression)
 {
-    if (node == nullptr)
-        return nullptr;
-    if (IsA(node, SQLValueFunction) && exprType(node) == NAMEOID)
-        return reinterpret_cast<Node *>(
+    return replace_nodes(expression, [](Node *node) -> Node * {
+        if (!IsA(node, SQLValueFunction) || exprType(node) != NAMEOID)
+            return nullptr;
+        return as_node(
             evaluate_expr(reinterpret_cast<Expr *>(node), NAMEOID, -1, exprCollation(node)));
-    return compat::mutate_expression(node, resolve_current_user, context);
+    });
 }
 
 } // namespace
@@ -158,7 +157,7 @@ void Conversion::plan_column(Relation target, int column, int source)
 void Conversion::plan_expression(Relation target, int column)
 {
     Column &result = batch_->target.compute(column);
-    Node *expression = resolve_current_user(default_of(target, column), nullptr);
+    Node *expression = resolve_current_user(default_of(target, column));
     if (expression == nullptr)
         return;
     // An identity column draws from its sequence with no check of rights.

@@ -1,5 +1,6 @@
 #include "check/expression.h"
 
+#include "pg/trees.h"
 #include "pg/types.h"
 #include "storage/router.h"
 
@@ -60,8 +61,7 @@ const char *error_text(const ErrorData &error)
 }
 
 BatchExpression::BatchExpression(Expr *expression, const RowView &view, Oid table)
-    : view_(&view),
-      columns_(members_of(columns_read(reinterpret_cast<Node *>(expression), view.row_type()))),
+    : view_(&view), columns_(members_of(columns_read(as_node(expression), view.row_type()))),
       table_(table)
 {
     compile(expression);
@@ -69,7 +69,7 @@ BatchExpression::BatchExpression(Expr *expression, const RowView &view, Oid tabl
 
 void BatchExpression::compile(Expr *expression)
 {
-    get_typlenbyval(exprType(reinterpret_cast<Node *>(expression)), &length_, &by_value_);
+    get_typlenbyval(exprType(as_node(expression)), &length_, &by_value_);
     state_ = ExecInitExpr(expression_planner(expression), nullptr);
     context_ = CreateStandaloneExprContext();
 }
@@ -82,17 +82,17 @@ BatchExpression *BatchExpression::conversion(Oid from, int32 from_typmod, Oid to
     input->collation = get_typcollation(from);
     if (to == INTERVALOID && TypeCategory(from) == TYPCATEGORY_STRING)
         return make<BatchExpression>(read_interval(input, to_typmod));
-    Node *converted = coerce_to_target_type(nullptr, reinterpret_cast<Node *>(input), from, to,
-                                            to_typmod, COERCION_PLPGSQL, COERCE_IMPLICIT_CAST, -1);
+    Node *converted = coerce_to_target_type(nullptr, as_node(input), from, to, to_typmod,
+                                            COERCION_PLPGSQL, COERCE_IMPLICIT_CAST, -1);
     if (converted == nullptr)
         ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
                 errmsg("cannot convert type %s to %s", format_type_be(from), format_type_be(to)));
     assign_expr_collations(nullptr, converted);
 
-    Expr *work = expression_planner(reinterpret_cast<Expr *>(converted));
-    while (IsA(work, RelabelType))
-        work = castNode(RelabelType, work)->arg;
-    return IsA(work, CaseTestExpr) ? nullptr : make<BatchExpression>(work);
+    Node *work =
+        without_relabeling(as_node(expression_planner(reinterpret_cast<Expr *>(converted))));
+    return IsA(work, CaseTestExpr) ? nullptr
+                                   : make<BatchExpression>(reinterpret_cast<Expr *>(work));
 }
 
 Datum BatchExpression::evaluate(int row, bool *is_null)

@@ -2,6 +2,7 @@
 
 #include "pg/indexes.h"
 #include "pg/names.h"
+#include "pg/trees.h"
 #include "pg/types.h"
 #include "storage/router.h"
 
@@ -51,8 +52,7 @@ IndexKey::IndexKey(const TableConstraint &constraint, Relation table, Relation v
 {
     Bitmapset *inputs = nullptr;
     const auto compile = [&](Expr *expression) {
-        inputs = bms_join(
-            inputs, columns_read(reinterpret_cast<Node *>(expression), RelationGetDescr(view)));
+        inputs = bms_join(inputs, columns_read(as_node(expression), RelationGetDescr(view)));
         computed_ = true;
         return make<BatchExpression>(expression, batch.target);
     };
@@ -67,7 +67,7 @@ IndexKey::IndexKey(const TableConstraint &constraint, Relation table, Relation v
         if (number == 0) {
             auto *expression = static_cast<Expr *>(list_nth(expressions, next_expression++));
             parts_.push_back({-1, compile(expression), make<Column>()});
-            types_.push_back(exprType(reinterpret_cast<Node *>(expression)));
+            types_.push_back(exprType(as_node(expression)));
             continue;
         }
         const int column =

@@ -69,8 +69,7 @@ uint64 KeyTable::store(const KeyValues &key, uint64 number)
 {
     store_key(slot_, key, number);
     simple_table_tuple_insert(table_, slot_);
-    return place_of({nullptr, 0, ItemPointerGetBlockNumber(&slot_->tts_tid),
-                     ItemPointerGetOffsetNumber(&slot_->tts_tid)});
+    return place_at(slot_->tts_tid);
 }
 
 void KeyTable::index(uint64 place, KeyValues key)

@@ -1,5 +1,6 @@
 #include "check/quick_predicate.h"
 
+#include "pg/trees.h"
 #include "pg/types.h"
 
 #include "core/numeric.h"
@@ -12,24 +13,16 @@ extern "C" {
 namespace restock {
 namespace {
 
-Expr *unlabelled(void *node)
-{
-    auto *expression = static_cast<Expr *>(node);
-    while (IsA(expression, RelabelType))
-        expression = castNode(RelabelType, expression)->arg;
-    return expression;
-}
-
 // From 0, or -1 for anything but a user column.
-int column_of(Expr *expression)
+int column_of(Expr *operand)
 {
-    expression = unlabelled(expression);
+    Node *expression = without_relabeling(as_node(operand));
     return IsA(expression, Var) ? std::max(castNode(Var, expression)->varattno - 1, -1) : -1;
 }
 
 Const *constant_of(void *node)
 {
-    Expr *expression = unlabelled(node);
+    Node *expression = without_relabeling(as_node(node));
     return IsA(expression, Const) && !castNode(Const, expression)->constisnull
                ? castNode(Const, expression)
                : nullptr;

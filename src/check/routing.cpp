@@ -1,5 +1,6 @@
 #include "check/routing.h"
 
+#include "check/constraints.h"
 #include "check/expression.h"
 #include "pg/roles.h"
 
@@ -17,8 +18,9 @@ BatchRouter::BatchRouter(Relation target, RowBatch &batch, LockBudget &locks,
 
 void BatchRouter::reject(int row, const char *ending) const
 {
-    batch_->reject(row, {Violation::Kind::bound, ERRCODE_CHECK_VIOLATION, "partition_bound",
-                         psprintf("Key %s %s", batch_->target.describe(row, columns_), ending)});
+    batch_->reject(row,
+                   {Violation::Kind::bound, ERRCODE_CHECK_VIOLATION, partition_bound_constraint,
+                    psprintf("Key %s %s", batch_->target.describe(row, columns_), ending)});
 }
 
 inline void BatchRouter::assign(int row, int leaf) const
@@ -49,7 +51,7 @@ void BatchRouter::route_guarded(Rows rows)
         },
         [&](int row, const ErrorData &error) {
             batch_->reject(row,
-                           {Violation::Kind::bound, error.sqlerrcode, "partition_bound",
+                           {Violation::Kind::bound, error.sqlerrcode, partition_bound_constraint,
                             psprintf("The partition for %s could not be found: %s",
                                      batch_->target.describe(row, columns_), error_text(error))});
         });

@@ -1,5 +1,7 @@
 #include "check/trial_writer.h"
 
+#include "check/constraints.h"
+
 namespace restock {
 namespace {
 
@@ -9,11 +11,11 @@ Violation violation_from(const ErrorData &error)
 {
     const char *constraint = "trigger";
     if (error.sqlerrcode == ERRCODE_NOT_NULL_VIOLATION && error.column_name != nullptr)
-        constraint = psprintf("%s_not_null", error.column_name);
+        constraint = not_null_constraint(error.column_name);
     else if (error.constraint_name != nullptr)
         constraint = error.constraint_name;
     else if (error.sqlerrcode == ERRCODE_CHECK_VIOLATION && error.table_name != nullptr)
-        constraint = "partition_bound";
+        constraint = partition_bound_constraint;
     return {Violation::Kind::check, error.sqlerrcode, constraint, error_text(error)};
 }
 

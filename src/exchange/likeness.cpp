@@ -1,65 +1,45 @@
 #include "exchange/likeness.h"
 
+#include "check/constraints.h"
+#include "check/index_probe.h"
 #include "pg/catalog.h"
 #include "pg/indexes.h"
 #include "pg/names.h"
+#include "pg/trees.h"
 
 extern "C" {
 #include "catalog/partition.h"
 #include "partitioning/partbounds.h"
 #include "partitioning/partdesc.h"
-#include "rewrite/rewriteHandler.h"
 #include "utils/partcache.h"
 }
 
 namespace restock {
 namespace {
 
-Node *strip_domains(Node *node, void *context)
-{
-    if (node == nullptr)
-        return nullptr;
-    if (IsA(node, RelabelType))
-        return strip_domains(reinterpret_cast<Node *>(castNode(RelabelType, node)->arg), context);
-    Node *copy = compat::mutate_expression(node, strip_domains, context);
-    if (IsA(copy, Var)) {
-        Var *column = castNode(Var, copy);
-        column->vartype = getBaseTypeAndTypmod(column->vartype, &column->vartypmod);
-    }
-    return copy;
-}
-
 // Numbers the stage's columns as the partition does. The server's own mapping insists on one type.
-Node *renumber(Node *node, void *context)
+Node *renumber(Node *expression, Relation stage, Relation partition)
 {
-    if (node == nullptr)
-        return nullptr;
-    Node *copy = compat::mutate_expression(node, renumber, context);
-    if (IsA(copy, Var) && castNode(Var, copy)->varattno > 0) {
-        const auto [partition, stage] = *static_cast<std::pair<Relation, Relation> *>(context);
-        AttrNumber &number = castNode(Var, copy)->varattno;
-        number =
-            static_cast<AttrNumber>(find_column(RelationGetDescr(partition),
-                                                column_name(RelationGetDescr(stage), number - 1)) +
-                                    1);
-    }
-    return copy;
+    return replace_nodes(expression, [&](Node *node) -> Node * {
+        if (!IsA(node, Var) || castNode(Var, node)->varattno <= 0)
+            return nullptr;
+        Var *column = compat::copy_node(castNode(Var, node));
+        const char *name = column_name(RelationGetDescr(stage), column->varattno - 1);
+        column->varattno =
+            static_cast<AttrNumber>(find_column(RelationGetDescr(partition), name) + 1);
+        return as_node(column);
+    });
 }
 
 bool same_expression(Relation partition, const void *ours, Relation stage, const void *theirs)
 {
-    std::pair tables(partition, stage);
-    return equal(without_domains(ours), renumber(without_domains(theirs), &tables));
+    return equal(without_domains(ours), renumber(without_domains(theirs), stage, partition));
 }
 
 Node *generation_of(Relation table, int column)
 {
-    if (TupleDescAttr(RelationGetDescr(table), column)->attgenerated == '\0')
-        return nullptr;
-    Node *expression = build_column_default(table, column + 1);
-    while (IsA(expression, CoerceToDomain))
-        expression = reinterpret_cast<Node *>(castNode(CoerceToDomain, expression)->arg);
-    return expression;
+    const bool generated = TupleDescAttr(RelationGetDescr(table), column)->attgenerated != '\0';
+    return generated ? bare_default(table, column) : nullptr;
 }
 
 void require_columns_of(Relation table, Relation other)
@@ -104,6 +84,16 @@ void require_same_column(Relation partition, int column, Relation stage)
                 errmsg("column \"%s\" is not generated in the same way in \"%s\" and \"%s\"", name,
                        RelationGetRelationName(partition), RelationGetRelationName(stage)),
                 errhint("restock.create_stage() makes a stage that matches."));
+}
+
+// Order is free, and a domain matches its base type.
+void require_same_columns(Relation partition, Relation stage)
+{
+    require_columns_of(partition, stage);
+    require_columns_of(stage, partition);
+    for (int i = 0; i < RelationGetNumberOfAttributes(partition); i++)
+        if (!TupleDescAttr(RelationGetDescr(partition), i)->attisdropped)
+            require_same_column(partition, i, stage);
 }
 
 bool same_partitioning(Relation partition, Relation stage)
@@ -172,28 +162,22 @@ bool same_exclusion(Relation a, Relation b)
 {
     if (!a->rd_index->indisexclusion || !b->rd_index->indisexclusion)
         return a->rd_index->indisexclusion == b->rd_index->indisexclusion;
-    std::array<Oid *, 2> operators{};
-    Oid *functions = nullptr;
-    uint16 *strategies = nullptr;
-    RelationGetExclusionInfo(a, operators.data(), &functions, &strategies);
-    RelationGetExclusionInfo(b, &operators[1], &functions, &strategies);
-    return std::equal(operators[0], operators[0] + a->rd_index->indnkeyatts, operators[1]);
+    return std::ranges::equal(conflict_operators(a), conflict_operators(b));
 }
 
 } // namespace
 
 Node *without_domains(const void *expression)
 {
-    return strip_domains(static_cast<Node *>(const_cast<void *>(expression)), nullptr);
-}
-
-void require_same_columns(Relation partition, Relation stage)
-{
-    require_columns_of(partition, stage);
-    require_columns_of(stage, partition);
-    for (int i = 0; i < RelationGetNumberOfAttributes(partition); i++)
-        if (!TupleDescAttr(RelationGetDescr(partition), i)->attisdropped)
-            require_same_column(partition, i, stage);
+    return replace_nodes(as_node(const_cast<void *>(expression)), [](Node *node) -> Node * {
+        if (IsA(node, RelabelType))
+            return without_domains(castNode(RelabelType, node)->arg);
+        if (!IsA(node, Var))
+            return nullptr;
+        Var *column = compat::copy_node(castNode(Var, node));
+        column->vartype = getBaseTypeAndTypmod(column->vartype, &column->vartypmod);
+        return as_node(column);
+    });
 }
 
 Vector<LeafPair> pair_leaves(Oid partition, Oid stage)

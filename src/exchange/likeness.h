@@ -5,17 +5,13 @@
 
 namespace restock {
 
-// Raises an error that names the first column on which they differ. Order is free, and a domain
-// matches its base type.
-void require_same_columns(Relation partition, Relation stage);
-
 struct LeafPair {
     Oid partition;
     Oid stage;
 };
 
-// The leaves that correspond; raises 42P17 unless the two are partitioned alike. Both trees are
-// locked.
+// The leaves that correspond. Raises an error unless the two have the same columns and are
+// partitioned alike. Both trees are locked.
 Vector<LeafPair> pair_leaves(Oid partition, Oid stage);
 
 // Whether each index's entries would serve the other. The tables have one layout.

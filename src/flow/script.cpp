@@ -3,6 +3,7 @@
 #include "pg/error_context.h"
 #include "pg/names.h"
 #include "pg/sql.h"
+#include "pg/trees.h"
 
 extern "C" {
 #include "parser/parser.h"
@@ -66,7 +67,7 @@ const char *literal_flow(const FuncCall *call)
     for (Node *argument : each<Node>(call->args))
         if (IsA(argument, NamedArgExpr) &&
             strcmp(castNode(NamedArgExpr, argument)->name, "flow") == 0)
-            flow = reinterpret_cast<Node *>(castNode(NamedArgExpr, argument)->arg);
+            flow = as_node(castNode(NamedArgExpr, argument)->arg);
     if (flow == nullptr || !IsA(flow, A_Const))
         return nullptr;
     A_Const *constant = castNode(A_Const, flow);

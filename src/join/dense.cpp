@@ -1,5 +1,6 @@
 #include "join/dense.h"
 
+#include "pg/sql.h"
 #include "pg/types.h"
 
 extern "C" {
@@ -13,16 +14,14 @@ constexpr size_t block_bytes = size_t{16} * 1024;
 constexpr Position block_rows = 2048;
 
 template <typename Visit>
-void for_each_value(Tuplestorestate *store, TupleTableSlot *slot, Visit visit)
+void for_each_value(Tuplestorestate *store, TupleDesc columns, Visit visit)
 {
     tuplestore_select_read_pointer(store, 0);
     tuplestore_rescan(store);
-    while (tuplestore_gettupleslot(store, true, false, slot)) {
-        CHECK_FOR_INTERRUPTS();
-        slot_getallattrs(slot);
-        if (!slot->tts_isnull[0])
-            visit(slot->tts_values[0], DatumGetInt32(slot->tts_values[1]));
-    }
+    for_each_stored_row(store, columns, [&](const Datum *values, const bool *nulls) {
+        if (!nulls[0])
+            visit(values[0], DatumGetInt32(values[1]));
+    });
 }
 
 } // namespace
@@ -103,10 +102,9 @@ void DenseRows::close()
 DenseLookup::DenseLookup(Tuplestorestate *store, TupleDesc columns, Position rows)
     : next_(allocate<Position>(rows))
 {
-    TupleTableSlot *slot = MakeSingleTupleTableSlot(columns, &TTSOpsMinimalTuple);
     int64 least = PG_INT64_MAX;
     int64 greatest = PG_INT64_MIN;
-    for_each_value(store, slot, [&](Datum value, Position) {
+    for_each_value(store, columns, [&](Datum value, Position) {
         least = std::min(least, as_integer(value));
         greatest = std::max(greatest, as_integer(value));
     });
@@ -117,13 +115,12 @@ DenseLookup::DenseLookup(Tuplestorestate *store, TupleDesc columns, Position row
     first_.resize(scattered_ != nullptr ? rows : range + 1);
     std::fill(first_.begin(), first_.end(), no_match);
 
-    for_each_value(store, slot, [&](const Datum &value, Position position) {
+    for_each_value(store, columns, [&](const Datum &value, Position position) {
         const std::string_view image(reinterpret_cast<const char *>(&value), sizeof value);
         const uint64 index = scattered_ != nullptr ? scattered_->insert(scattered_->prefetch(image))
                                                    : value - least_;
         next_[position] = std::exchange(first_[index], position);
     });
-    ExecDropSingleTupleTableSlot(slot);
 }
 
 } // namespace restock::join

@@ -1,6 +1,7 @@
 // The foreign data wrapper's callbacks.
 #include "load/external_scan.h"
 #include "pg/function.h"
+#include "pg/trees.h"
 
 #include <sys/stat.h>
 
@@ -66,8 +67,8 @@ void add_scan_path(PlannerInfo *root, RelOptInfo *rel, Oid /*table*/)
 List *columns_used(const RelOptInfo *rel, List *filters)
 {
     Bitmapset *used = nullptr;
-    pull_varattnos(reinterpret_cast<Node *>(rel->reltarget->exprs), rel->relid, &used);
-    pull_varattnos(reinterpret_cast<Node *>(filters), rel->relid, &used);
+    pull_varattnos(as_node(rel->reltarget->exprs), rel->relid, &used);
+    pull_varattnos(as_node(filters), rel->relid, &used);
     const bool whole_row = bms_is_member(-FirstLowInvalidHeapAttributeNumber, used);
     List *columns = NIL;
     for (int number = 1; number <= rel->max_attr; number++)
