@@ -2,7 +2,7 @@
 
 #include "check/constraints.h"
 #include "check/rejects_table.h"
-#include "pg/arrays.h"
+#include "check/replay.h"
 #include "pg/catalog.h"
 #include "pg/names.h"
 #include "pg/roles.h"
@@ -49,26 +49,6 @@ Node *resolve_current_user(Node *expression)
 
 } // namespace
 
-Oid loose_type(Oid type)
-{
-    type = getBaseType(type);
-    const Oid element = get_element_type(type);
-    if (!OidIsValid(element) || getBaseType(element) == element)
-        return type;
-    const Oid array = get_array_type(getBaseType(element));
-    return OidIsValid(array) ? array : type;
-}
-
-Datum as_loose_value(Datum value, Oid type, Oid loose)
-{
-    if (type == loose || getBaseType(type) == loose)
-        return value;
-    // An array names its elements' type.
-    ArrayType *array = DatumGetArrayTypePCopy(value);
-    ARR_ELEMTYPE(array) = get_element_type(loose);
-    return PointerGetDatum(array);
-}
-
 const char *conversion_reason(const char *value, const char *column, Oid type, int32 typmod,
                               const char *why)
 {
@@ -76,12 +56,11 @@ const char *conversion_reason(const char *value, const char *column, Oid type, i
                     column, format_type_with_typemod(type, typmod), clipped(why));
 }
 
-Conversion::Conversion(RowBatch &batch, Relation target, Generated generated) : batch_(&batch)
+Conversion::Conversion(RowBatch &batch, Relation target, Generated generated)
+    : batch_(&batch), is_replay_(is_replay(batch.source.row_type(), RelationGetDescr(target)))
 {
     TupleDesc source = batch.source.row_type();
     TupleDesc columns = RelationGetDescr(target);
-    if (is_rejects_table(source) && !is_rejects_table(columns))
-        replayed_constraints_ = find_column(source, reject_column_name(RejectColumn::constraints));
     match_columns(target);
 
     Vector<int> generated_columns;
@@ -108,8 +87,7 @@ void Conversion::match_columns(Relation target) const
     TupleDesc source = batch_->source.row_type();
     for (int i = 0; i < source->natts; i++) {
         const char *name = column_name(source, i);
-        if (TupleDescAttr(source, i)->attisdropped ||
-            (replayed_constraints_ >= 0 && is_reject_column(name)))
+        if (TupleDescAttr(source, i)->attisdropped || (is_replay_ && is_reject_column(name)))
             continue;
         if (find_column(RelationGetDescr(target), name) < 0)
             ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
@@ -170,12 +148,6 @@ void Conversion::plan_expression(Relation target, int column)
     });
 }
 
-void Conversion::fail(int row, int column, int sqlstate, const char *reason)
-{
-    batch_->mark_unknown(row, column);
-    batch_->reject(row, value_violation(batch_->target.row_type(), column, sqlstate, reason));
-}
-
 void Conversion::convert(const Step &step)
 {
     const Column &given = batch_->source.column(step.source);
@@ -183,9 +155,9 @@ void Conversion::convert(const Step &step)
         const FormData_pg_attribute &to = *TupleDescAttr(batch_->target.row_type(), step.column);
         const char *value =
             given.nulls[row] ? "null" : batch_->source.value_text(step.source, given.values[row]);
-        fail(row, step.column, error.sqlerrcode,
-             conversion_reason(value, NameStr(to.attname), to.atttypid, to.atttypmod,
-                               error_text(error)));
+        batch_->reject_value(row, step.column, error.sqlerrcode,
+                             conversion_reason(value, NameStr(to.attname), to.atttypid,
+                                               to.atttypmod, error_text(error)));
     };
     const Rows rows = all_rows(batch_->size());
     if (step.to_loose != nullptr)
@@ -213,55 +185,19 @@ void Conversion::evaluate(const Step &step)
         batch_->mark_unknown(row, step.column);
     }
     step.to_column->fill(rows, nullptr, *step.result, [&](int row, const ErrorData &error) {
-        fail(row, step.column, error.sqlerrcode,
-             psprintf("Column \"%s\" could not be computed%s%s: %s",
-                      column_name(batch_->target.row_type(), step.column),
-                      inputs.empty() ? "" : " from ",
-                      inputs.empty() ? "" : batch_->target.describe(row, inputs),
-                      error_text(error)));
+        batch_->reject_value(row, step.column, error.sqlerrcode,
+                             psprintf("Column \"%s\" could not be computed%s%s: %s",
+                                      column_name(batch_->target.row_type(), step.column),
+                                      inputs.empty() ? "" : " from ",
+                                      inputs.empty() ? "" : batch_->target.describe(row, inputs),
+                                      error_text(error)));
     });
-}
-
-// A malformed record left no values, and is no row of NULLs.
-void Conversion::reject_if_still_empty(int row)
-{
-    TupleDesc source = batch_->source.row_type();
-    for (int i = 0; i < source->natts; i++)
-        if (!is_reject_column(column_name(source, i)) && !batch_->source.column(i).nulls[row])
-            return;
-    batch_->reject_record(row, "The record was malformed, and its columns are still null.");
-}
-
-// In a rejects table, such a NULL stands for a value that nobody has corrected yet.
-void Conversion::reject_still_unconverted()
-{
-    TupleDesc columns = batch_->target.row_type();
-    const Column &broken = batch_->source.column(replayed_constraints_);
-    for (int row = 0; row < batch_->size(); row++) {
-        if (broken.nulls[row])
-            continue;
-        for (const char *constraint : text_elements(broken.values[row])) {
-            const std::string_view name = constraint;
-            if (name == record_format_constraint)
-                reject_if_still_empty(row);
-            if (!name.ends_with("_type"))
-                continue;
-            const char *column = pnstrdup(constraint, name.size() - strlen("_type"));
-            const int to = find_column(columns, column);
-            const int from = find_column(batch_->source.row_type(), column);
-            if (to >= 0 && from >= 0 && TupleDescAttr(columns, to)->attgenerated == '\0' &&
-                batch_->source.column(from).nulls[row])
-                fail(row, to, ERRCODE_INVALID_TEXT_REPRESENTATION,
-                     psprintf("The value in column \"%s\" did not convert and is still null.",
-                              column));
-        }
-    }
 }
 
 void Conversion::run()
 {
-    if (replayed_constraints_ >= 0)
-        reject_still_unconverted();
+    if (is_replay_)
+        reject_uncorrected(*batch_);
     for (const Step &step : steps_) {
         if (step.source >= 0)
             convert(step);

@@ -5,11 +5,6 @@
 
 namespace restock {
 
-// The type without domains and length limits, in which a rejects table holds a column.
-Oid loose_type(Oid type);
-
-Datum as_loose_value(Datum value, Oid type, Oid loose);
-
 // `why` ends the sentence.
 const char *conversion_reason(const char *value, const char *column, Oid type, int32 typmod,
                               const char *why);
@@ -45,13 +40,10 @@ private:
     void match_columns(Relation target) const;
     void convert(const Step &step);
     void evaluate(const Step &step);
-    void fail(int row, int column, int sqlstate, const char *reason);
-    void reject_if_still_empty(int row);
-    void reject_still_unconverted();
 
     RowBatch *batch_;
     Vector<Step> steps_;
-    int replayed_constraints_ = -1; // reject_constraints, when the source is a rejects table
+    bool is_replay_;
 };
 
 } // namespace restock

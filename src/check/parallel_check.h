@@ -2,6 +2,7 @@
 #pragma once
 
 #include "check/checker.h"
+#include "check/table_source.h"
 
 namespace restock {
 

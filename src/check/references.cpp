@@ -1,7 +1,7 @@
 #include "check/references.h"
 
 #include "check/foreign_key.h"
-#include "check/source.h"
+#include "check/table_source.h"
 #include "pg/catalog.h"
 #include "pg/roles.h"
 

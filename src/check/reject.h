@@ -32,8 +32,8 @@ private:
     const RowBatch *batch_;
     const Conversion *conversion_;
     const RowSource *source_;
-    int replayed_source_ =
-        -1; // the columns of a rejects table that say where a row first came from
+    // The columns of a rejects table that say where a row first came from.
+    int replayed_source_ = -1;
     int replayed_line_ = -1;
     int replayed_record_ = -1;
 };

@@ -1,20 +1,18 @@
 #include "check/reject_log.h"
 
+#include "check/failed_rejects.h"
 #include "check/rejects_table.h"
-#include "check/session_rows.h"
-#include "pg/arrays.h"
-#include "pg/function.h"
 #include "pg/names.h"
-#include "pg/sql.h"
 #include "pg/types.h"
+
+extern "C" {
+#include "utils/tuplestore.h"
+}
 
 namespace restock {
 namespace {
 
 constexpr size_t example_rows = 5;
-
-SessionRows failed_rejects;
-const char *failed_rejects_table = nullptr; // set once they are all there
 
 const char *all_reasons(const Reject &reject)
 {
@@ -109,16 +107,10 @@ void RejectLog::spool(const Reject &reject)
                                   TupleDescAttr(row_type_, count)->atttypid)));
     }
 
-    Vector<const char *> constraints;
-    Vector<const char *> reasons;
-    for (const Violation &violation : reject.violations) {
-        constraints.push_back(violation.constraint);
-        reasons.push_back(violation.reason);
-    }
     add(batch_);
     add(TimestampTzGetDatum(started_));
-    add(text_array(constraints));
-    add(text_array(reasons));
+    add(violation_texts(reject.violations, &Violation::constraint));
+    add(violation_texts(reject.violations, &Violation::reason));
     add(optional_text(reject.source));
     add(reject.line);
     add(optional_text(reject.record));
@@ -138,24 +130,14 @@ void RejectLog::add(const Reject &reject)
         listener_->rejected(reject);
 }
 
-void RejectLog::keep_for_later() const
-{
-    forget_failed_rejects();
-    failed_rejects.begin(row_type_);
-    for_each_stored_row(rows_, row_type_, [](const Datum *values, const bool *nulls) {
-        failed_rejects.add(values, nulls);
-    });
-    failed_rejects_table = MemoryContextStrdup(
-        failed_rejects.memory(),
-        OidIsValid(table_) ? qualified_name(table_) : qualified_name(new_table_name(table_name_)));
-}
-
 void RejectLog::enforce_limit(uint64 checked) const
 {
     if (!limit_.exceeded(count_, checked))
         return;
     if (rows_ != nullptr)
-        keep_for_later();
+        keep_failed_rejects(OidIsValid(table_) ? qualified_name(table_)
+                                               : qualified_name(new_table_name(table_name_)),
+                            row_type_, rows_);
     StringInfoData detail;
     initStringInfo(&detail);
     appendStringInfoString(&detail, "Rows by constraint: ");
@@ -181,46 +163,6 @@ void RejectLog::save(LockBudget &locks)
     if (count_ > 0)
         insert_rejects(table_, row_type_, rows_);
     tuplestore_end(std::exchange(rows_, nullptr));
-}
-
-uint64 save_failed_rejects()
-{
-    Tuplestorestate *rows = failed_rejects_table != nullptr ? failed_rejects.read() : nullptr;
-    if (rows == nullptr)
-        return 0;
-    // The table's triggers could make another call fail, which would forget the rows under us.
-    SessionRows saving = std::exchange(failed_rejects, {});
-    const char *table = std::exchange(failed_rejects_table, nullptr);
-    PG_TRY();
-    {
-        LockBudget locks = LockBudget::from_setting();
-        insert_rejects(prepare_rejects_table(table, saving.row_type(), locks), saving.row_type(),
-                       rows);
-    }
-    PG_CATCH();
-    {
-        forget_failed_rejects();
-        failed_rejects = saving;
-        failed_rejects_table = table;
-        PG_RE_THROW();
-    }
-    PG_END_TRY();
-    const uint64 count = tuplestore_tuple_count(rows);
-    saving.forget();
-    return count;
-}
-
-void forget_failed_rejects()
-{
-    failed_rejects_table = nullptr;
-    failed_rejects.forget();
-}
-
-RESTOCK_FUNCTION(save_failed_rejects)
-{
-    (void)fcinfo;
-    require_writable("restock.save_failed_rejects()");
-    return Int64GetDatum(static_cast<int64>(save_failed_rejects()));
 }
 
 } // namespace restock

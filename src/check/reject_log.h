@@ -57,7 +57,6 @@ private:
     [[noreturn]] void raise(const Reject &reject) const;
     void tally(const Reject &reject);
     void spool(const Reject &reject);
-    void keep_for_later() const;
 
     Oid target_;
     TupleDesc target_type_;
@@ -78,11 +77,6 @@ private:
     Vector<Tally> tallies_;
     Vector<const char *> examples_;
 };
-
-// The rejects of the session's last call that went past its limit outlast the rollback. This writes
-// them to that call's table, forgets them and returns their number. Another role finds none.
-uint64 save_failed_rejects();
-void forget_failed_rejects();
 
 // Raises 22023 unless the text is a reject_limit.
 core::RejectLimit parse_reject_limit(const char *text);

@@ -1,6 +1,5 @@
 #include "check/rejects_table.h"
 
-#include "check/conversion.h"
 #include "pg/catalog.h"
 #include "pg/names.h"
 #include "pg/roles.h"
@@ -108,6 +107,26 @@ bool is_rejects_table(TupleDesc columns)
         const int found = find_column(columns, own.name);
         return found >= 0 && TupleDescAttr(columns, found)->atttypid == own.type;
     });
+}
+
+Oid loose_type(Oid type)
+{
+    type = getBaseType(type);
+    const Oid element = get_element_type(type);
+    if (!OidIsValid(element) || getBaseType(element) == element)
+        return type;
+    const Oid array = get_array_type(getBaseType(element));
+    return OidIsValid(array) ? array : type;
+}
+
+Datum as_loose_value(Datum value, Oid type, Oid loose)
+{
+    if (type == loose || getBaseType(type) == loose)
+        return value;
+    // An array names its elements' type.
+    ArrayType *array = DatumGetArrayTypePCopy(value);
+    ARR_ELEMTYPE(array) = get_element_type(loose);
+    return PointerGetDatum(array);
 }
 
 TupleDesc rejects_row_type(TupleDesc target)

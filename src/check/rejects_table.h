@@ -12,6 +12,10 @@ const char *reject_column_name(RejectColumn column);
 bool is_reject_column(const char *name);
 bool is_rejects_table(TupleDesc columns);
 
+// The type without domains and length limits, in which a rejects table holds a column.
+Oid loose_type(Oid type);
+Datum as_loose_value(Datum value, Oid type, Oid loose);
+
 // The rows of the rejects table of a target with these columns.
 TupleDesc rejects_row_type(TupleDesc target);
 

@@ -1,5 +1,6 @@
 #include "check/row_batch.h"
 
+#include "pg/arrays.h"
 #include "pg/names.h"
 #include "storage/layout.h"
 
@@ -12,7 +13,15 @@ namespace restock {
 Violation value_violation(TupleDesc columns, int column, int sqlstate, const char *reason)
 {
     return {Violation::Kind::conversion, sqlstate,
-            psprintf("%s_type", column_name(columns, column)), reason};
+            psprintf("%s%s", column_name(columns, column), value_constraint_suffix), reason};
+}
+
+Datum violation_texts(std::span<const Violation> violations, const char *Violation::*member)
+{
+    Vector<const char *> texts;
+    for (const Violation &violation : violations)
+        texts.push_back(violation.*member);
+    return text_array(texts);
 }
 
 RowView::RowView(TupleBatch &tuples, TupleDesc row_type)
@@ -133,6 +142,12 @@ void RowBatch::reject_record(int row, const char *reason)
     reject(row, record_violation(reason));
     for (int column = 0; column < target.row_type()->natts; column++)
         mark_unknown(row, column);
+}
+
+void RowBatch::reject_value(int row, int column, int sqlstate, const char *reason)
+{
+    mark_unknown(row, column);
+    reject(row, value_violation(target.row_type(), column, sqlstate, reason));
 }
 
 void RowBatch::mark_unknown(int row, int column)

@@ -30,8 +30,13 @@ inline Violation record_violation(const char *reason)
             reason};
 }
 
-// For a value that could not be made.
+// A value that could not be made breaks the constraint named by its column and this suffix.
+inline constexpr const char *value_constraint_suffix = "_type";
+
 Violation value_violation(TupleDesc columns, int column, int sqlstate, const char *reason);
+
+// One member of each violation, as a text[].
+Datum violation_texts(std::span<const Violation> violations, const char *Violation::*member);
 
 // The batch's rows under one row type.
 class RowView {
@@ -101,6 +106,8 @@ public:
     void reject(int row, const Violation &violation);
     // For a malformed record, none of whose values is known.
     void reject_record(int row, const char *reason);
+    // For a target value that could not be made.
+    void reject_value(int row, int column, int sqlstate, const char *reason);
     bool any_rejected() const { return rejected_count_ > 0; }
     bool rejected(int row) const { return violations_[row] != nullptr; }
     const Vector<Violation> &violations(int row) const { return *violations_[row]; }

@@ -1,15 +1,10 @@
-#include "check/source.h"
+#include "check/table_source.h"
 
 #include "pg/catalog.h"
-#include "pg/names.h"
 #include "pg/progress.h"
 #include "pg/roles.h"
-#include "pg/sql.h"
-#include "pg/wal_writer.h"
-
-extern "C" {
-#include "access/heapam.h"
-}
+#include "pg/types.h"
+#include "storage/deletion.h"
 
 namespace restock {
 namespace {
@@ -30,30 +25,6 @@ void convert_layout(const TupleBatch &from, RowLayout &layout, TupleBatch &to)
     }
 }
 
-void delete_by_statement(Oid relid, std::span<ItemPointerData> tids)
-{
-    Vector<Datum> elements;
-    for (ItemPointerData &tid : tids)
-        elements.push_back(PointerGetDatum(&tid));
-    ArrayType *array = construct_array(elements.data(), static_cast<int>(elements.size()), TIDOID,
-                                       sizeof(ItemPointerData), false, TYPALIGN_SHORT);
-
-    // A transaction snapshot may be too old to see the rows that we read under the lock.
-    Snapshot latest = register_latest_snapshot();
-    const uint64 removed =
-        run_sql(psprintf("DELETE FROM ONLY %s WHERE ctid OPERATOR(pg_catalog.=) ANY ($1)",
-                         qualified_name(relid)),
-                {{TIDARRAYOID, PointerGetDatum(array)}}, {.snapshot = latest})
-            .processed;
-    UnregisterSnapshot(latest);
-    if (removed != tids.size())
-        ereport(ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
-                errmsg("a trigger or rule on \"%s\" changed the rows to be removed",
-                       get_rel_name(relid)));
-    pfree(array);
-    pfree(elements.data());
-}
-
 } // namespace
 
 bool TableSource::can_read(std::span<const Oid> tree)
@@ -69,9 +40,9 @@ bool TableSource::can_read(std::span<const Oid> tree)
 }
 
 TableSource::TableSource(std::span<const Oid> tree, Snapshot snapshot)
-    : table_(tree[0]), name_(nullptr), row_type_(nullptr), snapshot_(snapshot)
+    : table_(tree[0]), name_(value_text(ObjectIdGetDatum(table_), REGCLASSOID)), row_type_(nullptr),
+      snapshot_(snapshot)
 {
-    name_ = DatumGetCString(DirectFunctionCall1(regclassout, ObjectIdGetDatum(table_)));
     for (const Oid relid : tree) {
         Relation table = table_open(relid, NoLock);
         if (relid == table_)
@@ -216,25 +187,6 @@ void TableSource::close()
     UnregisterSnapshot(snapshot_);
 }
 
-void TableSource::remove_from(const Part &part, std::span<ItemPointerData> tids) const
-{
-    Relation table = table_open(part.relid, NoLock);
-    const bool watched =
-        table->trigdesc != nullptr || table->rd_rules != nullptr || is_logically_replicated(table);
-    // With nobody to tell, a DELETE statement would only add its overhead.
-    if (!watched) {
-        for (ItemPointerData &tid : tids) {
-            CHECK_FOR_INTERRUPTS();
-            simple_heap_delete(table, &tid);
-            wake_wal_writer();
-        }
-        CommandCounterIncrement();
-    }
-    table_close(table, NoLock);
-    if (watched)
-        delete_by_statement(part.relid, tids);
-}
-
 void TableSource::remove(const IdSet &ids) const
 {
     // A statement takes some 40 bytes for each row.
@@ -245,12 +197,12 @@ void TableSource::remove(const IdSet &ids) const
         for (auto id = ids.next(part.first_id); id && *id < end; id = ids.next(*id + 1)) {
             tids.push_back(tid_at(*id - part.first_id));
             if (tids.size() == statement_rows) {
-                remove_from(part, tids);
+                delete_rows(part.relid, tids);
                 tids.clear();
             }
         }
         if (!tids.empty())
-            remove_from(part, tids);
+            delete_rows(part.relid, tids);
     }
 }
 

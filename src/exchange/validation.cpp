@@ -2,6 +2,7 @@
 
 #include "check/checker.h"
 #include "check/reject_log.h"
+#include "check/table_source.h"
 #include "exchange/likeness.h"
 #include "pg/roles.h"
 #include "storage/layout.h"

@@ -1,6 +1,6 @@
 #include "flow/step.h"
 
-#include "check/reject_log.h"
+#include "check/failed_rejects.h"
 #include "flow/period.h"
 #include "flow/script.h"
 #include "flow/settings.h"

@@ -1,7 +1,6 @@
 #include "load/set_aside.h"
 
 #include "check/session_rows.h"
-#include "pg/arrays.h"
 #include "pg/function.h"
 #include "pg/sql.h"
 
@@ -32,12 +31,6 @@ void SetAside::add(const core::Record &record, const char *file, int table_numbe
     if (load_ != latest_load)
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("a load with a bad file or a discard file cannot run another load"));
-    Vector<const char *> constraints;
-    Vector<const char *> reasons;
-    for (const Violation &violation : violations) {
-        constraints.push_back(violation.constraint);
-        reasons.push_back(violation.reason);
-    }
     const bool discarded = !OidIsValid(target);
     const std::array<Datum, column_types.size()> values{
         record.number,
@@ -46,8 +39,8 @@ void SetAside::add(const core::Record &record, const char *file, int table_numbe
         Int64GetDatum(record.line),
         BoolGetDatum(discarded),
         ObjectIdGetDatum(target),
-        text_array(constraints),
-        text_array(reasons),
+        violation_texts(violations, &Violation::constraint),
+        violation_texts(violations, &Violation::reason),
         PointerGetDatum(
             cstring_to_text_with_len(record.bytes.data(), static_cast<int>(record.bytes.size()))),
         Int32GetDatum(table_number)};

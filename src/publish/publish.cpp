@@ -1,5 +1,6 @@
 // restock.publish()
 #include "check/rejects_table.h"
+#include "check/table_source.h"
 #include "pg/catalog.h"
 #include "pg/function.h"
 #include "pg/progress.h"

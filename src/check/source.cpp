@@ -1,8 +1,10 @@
 #include "check/source.h"
 
+#include "check/table_source.h"
 #include "pg/names.h"
 #include "pg/query.h"
 #include "pg/roles.h"
+#include "pg/types.h"
 
 namespace restock {
 namespace {
@@ -75,7 +77,7 @@ RowSource *open_source(const char *source, LockBudget &locks)
                 return make<TableSource>(tree, RegisterSnapshot(GetTransactionSnapshot()));
         }
         sql = psprintf("TABLE %s", qualified_name(relid));
-        name = DatumGetCString(DirectFunctionCall1(regclassout, ObjectIdGetDatum(relid)));
+        name = value_text(ObjectIdGetDatum(relid), REGCLASSOID);
     }
     RowSource *query = nullptr;
     locks.limit_waits([&] { query = make<QuerySource>(sql, name); });
