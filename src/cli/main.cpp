@@ -54,6 +54,7 @@ int run(int argc, char **argv)
                      "restock");
     // -h is the host.
     program.set_help_flag("-?,--help", "Show this help");
+    program.set_version_flag("-V,--version", "restock " RESTOCK_VERSION, "Show the version");
     program.require_subcommand(1);
 
     Server server;
