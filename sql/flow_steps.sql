@@ -101,10 +101,19 @@ CALL only_step($$DECLARE held CURSOR WITH HOLD FOR SELECT 1; SELECT nextval('tri
                  SET default_transaction_read_only = on; DO 'BEGIN COMMIT; END';
                  SELECT 1 / (currval('tries') - 1)$$, retries => 1);
 CALL restock.run_flow('f');
-CLOSE held;
+TABLE kept;
 SHOW default_transaction_read_only;
 SELECT status, attempt, row_count, sqlstate FROM restock.step_runs
 WHERE run_id >= (SELECT max(run_id) - 1 FROM restock.flow_runs) ORDER BY run_id, attempt;
+
+-- A step's prepared statements end with it too, whether or not it fails. The caller's stay.
+PREPARE callers AS SELECT 1;
+CALL only_step($$PREPARE own AS INSERT INTO t VALUES (1 / (nextval('tries') / 2)); EXECUTE own$$, retries => 1);
+SELECT restock.add_step('f', 'same names', $$PREPARE own AS INSERT INTO t VALUES (2); EXECUTE own;
+                        DECLARE held CURSOR WITH HOLD FOR SELECT 1$$, '{s}');
+CALL restock.run_flow('f');
+TABLE kept;
+SELECT name FROM pg_prepared_statements;
 
 -- A cancel stops the run, with no retry.
 CALL only_step('SELECT pg_cancel_backend(pg_backend_pid()), pg_sleep(60)', retries => 3);

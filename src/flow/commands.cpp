@@ -1,6 +1,7 @@
 // run_flow, and the same in the four parts that the client calls.
 #include "flow/period.h"
 #include "flow/step.h"
+#include "flow/transactions.h"
 #include "pg/function.h"
 
 namespace restock {
@@ -39,14 +40,14 @@ void check_clients_call(FunctionCallInfo fcinfo)
                 errmsg("a step can run a flow only with run_flow()"));
 }
 
-void run_to_end(const Run &run, const ErrorBoundary &boundary)
+void run_to_end(const Run &run)
 {
-    end_run(run, boundary.attempt([&] {
-        const Schedule schedule(run);
-        commit_transaction();
-        while (Step *step = schedule.first_ready())
-            run_step(run, *step, boundary);
-    }));
+    end_run(run, try_and_commit([&] {
+                const Schedule schedule(run);
+                commit_transaction();
+                while (Step *step = schedule.first_ready())
+                    run_step(run, *step);
+            }));
 }
 
 Step &ready_step(const Schedule &schedule, const char *name)
@@ -65,13 +66,12 @@ RESTOCK_FUNCTION(run_flow)
     check_call(fcinfo);
     const RunRequest request = request_in(fcinfo);
     find_owned(flows, request.flow);
-    const ErrorBoundary boundary;
     commit_transaction();
 
     release_holds_on_error([&] {
         // An unfinished run may end before the request does. It comes first, and then the rest.
         while (const std::optional<Run> run = begin_run(request)) {
-            run_to_end(*run, boundary);
+            run_to_end(*run);
             if (run->to >= request.to.value_or(run->to))
                 break;
         }
@@ -103,7 +103,6 @@ RESTOCK_FUNCTION(run_step)
     check_clients_call(fcinfo);
     const char *flow = text_arg(fcinfo, 0);
     const char *name = text_arg(fcinfo, 1);
-    const ErrorBoundary boundary;
     commit_transaction();
 
     release_holds_on_error([&] {
@@ -112,7 +111,7 @@ RESTOCK_FUNCTION(run_step)
         hold_flow(run.flow.id);
         const Schedule schedule(run);
         commit_transaction();
-        run_step(run, ready_step(schedule, name), boundary);
+        run_step(run, ready_step(schedule, name));
         release_flow(run.flow.id);
     });
     PG_RETURN_VOID();

@@ -1,6 +1,7 @@
 #include "flow/run.h"
 
 #include "flow/step.h"
+#include "flow/transactions.h"
 #include "pg/function.h"
 
 extern "C" {

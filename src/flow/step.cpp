@@ -3,7 +3,9 @@
 #include "check/failed_rejects.h"
 #include "flow/period.h"
 #include "flow/script.h"
+#include "flow/session_objects.h"
 #include "flow/settings.h"
+#include "flow/transactions.h"
 
 extern "C" {
 #include "tcop/pquery.h"
@@ -22,10 +24,7 @@ void report(int level, const Run &run, const Step &step, const char *event)
 // takes it for failed in between.
 class StepRunner {
 public:
-    StepRunner(const Run &run, Step &step, const ErrorBoundary &boundary)
-        : run_(run), step_(step), boundary_(boundary)
-    {
-    }
+    StepRunner(const Run &run, Step &step) : run_(run), step_(step) {}
 
     void run();
 
@@ -39,13 +38,12 @@ private:
 
     const Run &run_;
     Step &step_;
-    const ErrorBoundary &boundary_;
     SessionSettings settings_;
+    SessionObjects objects_;
 };
 
 void StepRunner::run()
 {
-    begin_recording();
     const Records definition = record_sql(R"(SELECT command, on_failure, retries
                                              FROM restock.step_catalog
                                              WHERE flow_id = $1 AND name = $2)",
@@ -95,7 +93,7 @@ ErrorData *StepRunner::execute(const char *sql, const char *outcome)
     bool is_recorded = false;
     ErrorData *error = nullptr;
     as_step_of(run_, [&] {
-        error = boundary_.attempt([&] {
+        error = try_and_commit([&] {
             pin_holds();
             rows = run_script(sql, {.may_commit = true});
             // A read-only step cannot write its record, but it leaves nothing to do twice.
@@ -110,6 +108,7 @@ ErrorData *StepRunner::execute(const char *sql, const char *outcome)
     settings_.restore();
     commit_transaction();
     begin_recording();
+    objects_.drop_newer();
     if (error == nullptr && !is_recorded)
         record_end(outcome, rows);
     if (error == nullptr)
@@ -125,7 +124,7 @@ ErrorData *StepRunner::save_rejects(ErrorData *failure)
     if (failure == nullptr || is_cancel(failure))
         return failure;
     commit_transaction();
-    ErrorData *error = boundary_.attempt([] {
+    ErrorData *error = try_and_commit([] {
         EnsurePortalSnapshotExists();
         save_failed_rejects();
     });
@@ -176,10 +175,11 @@ void StepRunner::record_end(const char *status, std::optional<int64> rows)
 
 } // namespace
 
-void run_step(const Run &run, Step &step, const ErrorBoundary &boundary)
+void run_step(const Run &run, Step &step)
 {
+    begin_recording();
     MemoryContext memory = new_context("pg_restock step");
-    in_context(memory, [&] { StepRunner(run, step, boundary).run(); });
+    in_context(memory, [&] { StepRunner(run, step).run(); });
     MemoryContextDelete(memory);
 }
 

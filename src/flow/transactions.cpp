@@ -1,23 +1,13 @@
 #include "flow/transactions.h"
 
-#include "flow/records.h"
-
 extern "C" {
+#include "executor/spi.h"
 #include "tcop/pquery.h"
 #include "utils/portal.h"
 }
 
 namespace restock {
 namespace {
-
-Vector<const char *> open_cursors()
-{
-    const Records cursors = record_sql("SELECT name FROM pg_cursor()", {});
-    Vector<const char *> names;
-    for (size_t row = 0; row < cursors.rows.size(); row++)
-        names.push_back(cursors.string(row, 0));
-    return names;
-}
 
 void end_transaction(void (*end)())
 {
@@ -75,9 +65,7 @@ void begin_recording()
                           GUC_ACTION_LOCAL, true, 0, false);
 }
 
-ErrorBoundary::ErrorBoundary() : callers_cursors_(open_cursors()) {}
-
-ErrorData *ErrorBoundary::attempt(void (*body)(void *), void *argument) const
+ErrorData *detail::try_and_commit(void (*body)(void *), void *argument)
 {
     MemoryContext caller = CurrentMemoryContext;
     MemoryContext marker = new_context("pg_restock error boundary");
@@ -99,27 +87,11 @@ ErrorData *ErrorBoundary::attempt(void (*body)(void *), void *argument) const
     }
     PG_END_TRY();
 
-    if (error != nullptr) {
+    if (error != nullptr)
         roll_back_after_error(marker);
-        close_abandoned_cursors();
-        commit_transaction();
-    }
     MemoryContextSwitchTo(caller);
     MemoryContextDelete(marker);
     return error;
-}
-
-// A cursor that was held at a commit outlives a rollback, and its name would block a retry.
-void ErrorBoundary::close_abandoned_cursors() const
-{
-    for (const char *name : open_cursors()) {
-        Portal portal = GetPortalByName(name);
-        const auto is_it = [&](const char *other) { return strcmp(name, other) == 0; };
-        if (portal == nullptr || std::ranges::any_of(callers_cursors_, is_it))
-            continue;
-        portal->portalPinned = false;
-        PortalDrop(portal, false);
-    }
 }
 
 } // namespace restock

@@ -14,26 +14,18 @@ void commit_transaction();
 // Makes a new transaction one for our own tables, which must not fail to serialize.
 void begin_recording();
 
-// A subtransaction cannot commit, so this catches an error by rolling back the whole transaction.
-class ErrorBoundary {
-public:
-    // Runs a query, so the transaction is not new afterwards.
-    ErrorBoundary();
+namespace detail {
+ErrorData *try_and_commit(void (*body)(void *), void *argument);
+} // namespace detail
 
-    // Runs body, which may commit, and then commits. Returns its error, even a cancel, or nullptr.
-    // What body allocates is freed.
-    template <typename Body>
-    [[nodiscard]] ErrorData *attempt(Body body) const
-    {
-        return attempt([](void *closure) { (*static_cast<Body *>(closure))(); }, &body);
-    }
-
-private:
-    ErrorData *attempt(void (*body)(void *), void *argument) const;
-    void close_abandoned_cursors() const;
-
-    Vector<const char *> callers_cursors_;
-};
+// Runs body, which may commit, and then commits. Returns its error, even a cancel, or nullptr. A
+// subtransaction cannot commit, so an error rolls back the whole transaction. What body allocates
+// is freed.
+template <typename Body>
+[[nodiscard]] ErrorData *try_and_commit(Body body)
+{
+    return detail::try_and_commit([](void *closure) { (*static_cast<Body *>(closure))(); }, &body);
+}
 
 inline bool is_cancel(const ErrorData *error)
 {
