@@ -153,3 +153,11 @@ INTO TABLE b WHEN (1) = 'b' ("Rest" POSITION(2:9))$$, put('control_1.dat', E'bit
 SELECT * FROM "My t_1" CROSS JOIN "My t_2";
 SELECT attname, atttypid::regtype FROM pg_attribute WHERE attrelid = '"My t_1"'::regclass AND attnum > 0;
 ALTER FOREIGN TABLE "My t_1" OPTIONS (SET into_table '3');
+
+-- DOS ended a text file with Ctrl-Z. In records of a fixed size, or with a terminator of their own, it is data.
+CREATE TABLE dos (word text);
+SELECT shape, (SELECT loaded FROM run(format($$LOAD DATA INFILE '%s' %s APPEND INTO TABLE dos (word CHAR(3))$$,
+                                             csv(content), shape)))
+FROM (VALUES ('', E'a\r\nb\x1A'), ('', E'c\r\n\x1A'), ('"fix 2"', E'd\x1A'),
+             ($$"str X'7C1A'"$$, E'e|\x1A')) v (shape, content);
+SELECT json_agg(word ORDER BY word) FROM dos;

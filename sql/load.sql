@@ -20,6 +20,8 @@ SELECT label, outcome(csv(content)) FROM (VALUES
     ('CR', E'id,name,day,amount\r1,a,2024-01-02,1.5\r2,"",,\r'),
     ('CRCRLF', E'id,name,day,amount\r\r\n1,a,2024-01-02,"1.5"\r\r\n2,"",,\r\r\n'),
     ('no last newline', E'id,name,day,amount\n1,a,2024-01-02,1.5\n2,"",,'),
+    ('Ctrl-Z', E'id,day,amount,name\n2,,,""\n1,2024-01-02,1.5,a\x1A'),
+    ('Ctrl-Z after a quote', E'id,day,amount,name\n1,2024-01-02,1.5,a\n2,,,""\x1A\x1A'),
     ('blank rows', E'\n,,\nid,name,day,amount\n\n1,a,2024-01-02,1.5\n,,,\n \n2,"",,\n\n\x1A'),
     ('trailing delimiters', E'id,name,day,amount,,\n1,a,2024-01-02,1.5,,\n2,"",,,\n'),
     ('empty first column', E',id,name,day,amount\n,1,a,2024-01-02,1.5\n,2,"",,\n'),

@@ -114,8 +114,8 @@ ControlScript &ControlScript::parse(const char *text, const char *file)
     for (ctl::Input &input : script.file_->inputs) {
         const bool replaced = file != nullptr && script.inputs_.empty();
         input.is_inline &= !replaced;
-        script.inputs_.push_back(replaced ? InputFile{InputFile::Place::server, file}
-                                          : script.locate(input));
+        script.add_input(replaced ? InputFile{InputFile::Place::server, file}
+                                  : script.locate(input));
     }
     script.choose_encoding();
     return script;
@@ -128,7 +128,7 @@ ControlScript &ControlScript::parse_for_client(const char *text, std::span<const
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("client_files must have one name for each INFILE"));
     for (const char *name : names)
-        script.inputs_.push_back({InputFile::Place::client, name});
+        script.add_input({InputFile::Place::client, name});
     script.file_->inputs[0].is_inline &= script.file_->inline_data.has_value();
     script.choose_encoding();
     return script;
@@ -143,6 +143,13 @@ InputFile ControlScript::locate(const ctl::Input &input) const
                 errmsg("the control file has no data to load"),
                 errhint("Pass the argument \"file\", or add INFILE or BEGINDATA."));
     return {InputFile::Place::server, input.file.c_str()};
+}
+
+void ControlScript::add_input(InputFile input)
+{
+    const ctl::RecordShape &shape = file_->inputs[inputs_.size()].shape;
+    input.has_lines = shape.fixed_size == 0 && shape.terminator.bytes.empty();
+    inputs_.push_back(input);
 }
 
 void ControlScript::choose_encoding()

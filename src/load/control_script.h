@@ -32,6 +32,7 @@ public:
 
 private:
     InputFile locate(const ctl::Input &input) const;
+    void add_input(InputFile input);
     void choose_encoding();
 
     ctl::File *file_;

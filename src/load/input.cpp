@@ -116,6 +116,9 @@ void Input::extend()
     start_ = 0;
     end_ = kept + stream_->read(buffer_ + kept, capacity_ - kept);
     ends_file_ = end_ < capacity_;
+    // DOS ended a text file with Ctrl-Z, and some programs fill their last block with it.
+    if (ends_file_ && files_[file_].has_lines)
+        end_ = window().find_last_not_of('\x1A') + 1;
     memset(buffer_ + end_, 0, core::read_padding);
 }
 

@@ -17,6 +17,7 @@ struct InputFile {
     Place place;
     const char *name;
     std::string_view content = {}; // for Place::memory
+    bool has_lines = true; // as against records of a fixed size, or with a terminator of their own
 };
 
 // Raises 42501 if the caller may not read one of them.
@@ -34,7 +35,8 @@ public:
     int file() const { return file_; }
     bool next_file();
 
-    // The bytes not consumed yet, less a byte order mark. They are followed by core::read_padding.
+    // The bytes not consumed yet, less a byte order mark and a final Ctrl-Z. They are followed by
+    // core::read_padding.
     std::string_view window() const { return {buffer_ + start_, end_ - start_}; }
     bool ends_file() const { return ends_file_; }
     void consume(size_t size) { start_ += size; }
