@@ -2,6 +2,7 @@
 
 #include "join/join.h"
 #include "pg/names.h"
+#include "pg/roles.h"
 #include "pg/trees.h"
 
 extern "C" {
@@ -140,7 +141,7 @@ void begin_scan(CustomScanState *node, EState *, int flags)
     auto &state = *reinterpret_cast<ScanState *>(node);
     // The function itself is never called, so nothing else checks this.
     const Oid function = castNode(FuncExpr, function_of(state)->funcexpr)->funcid;
-    if (!compat::may_execute(function, GetUserId()))
+    if (!may_execute(function))
         aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FUNCTION, get_func_name(function));
     InvokeFunctionExecuteHook(function);
 

@@ -1,4 +1,13 @@
 // Every difference between server versions belongs here. Included by pg/server.h.
+//
+// There are two parts, and one question decides between them: can the oldest version's spelling
+// still say all that we mean?
+//
+// - If so, because something was only renamed or has gained an argument that we never need, our
+//   code uses that spelling, and the first part supplies it to the newer versions. The caller reads
+//   like any other server code.
+// - If not, because the versions need different data or different steps, our code calls a function
+//   in restock::compat, which is named for its purpose.
 #pragma once
 
 #if PG_VERSION_NUM < 150000 || PG_VERSION_NUM >= 190000
@@ -42,8 +51,7 @@ extern "C" {
 #endif
 }
 
-// Where a function has only been renamed, or has gained an argument that we never need, our code
-// spells it as the oldest version does.
+// The oldest version's spellings.
 // NOLINTBEGIN(readability-identifier-naming)
 #if SINCE_16
 #define rd_firstRelfilenodeSubid rd_firstRelfilelocatorSubid
@@ -360,16 +368,6 @@ inline void append_range_table(Query *query, Query *other)
 #else
     query->rtable = list_concat(query->rtable, other->rtable);
 #endif
-}
-
-inline bool owns_relation(Oid relid, Oid role)
-{
-    return pg_class_ownercheck(relid, role);
-}
-
-inline bool may_execute(Oid function, Oid role)
-{
-    return pg_proc_aclcheck(function, role, ACL_EXECUTE) == ACLCHECK_OK;
 }
 
 // Row types and catalogs

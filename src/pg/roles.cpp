@@ -19,12 +19,17 @@ void deny(AclResult result, Oid relid)
 
 bool is_owner(Oid relid)
 {
-    return compat::owns_relation(relid, GetUserId());
+    return pg_class_ownercheck(relid, GetUserId());
 }
 
 bool has_privilege(Oid relid, AclMode mode)
 {
     return pg_class_aclcheck(relid, GetUserId(), mode) == ACLCHECK_OK;
+}
+
+bool may_execute(Oid function)
+{
+    return pg_proc_aclcheck(function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK;
 }
 
 bool may_insert(Oid relid)

@@ -7,6 +7,7 @@ namespace restock {
 
 bool is_owner(Oid relid);
 bool has_privilege(Oid relid, AclMode mode);
+bool may_execute(Oid function);
 // Into the table, or through one of its ancestors.
 bool may_insert(Oid relid);
 bool row_security_applies(Oid relid);

@@ -14,8 +14,7 @@ namespace {
 bool may_execute_functions_in(Node *node)
 {
     return !check_functions_in_node(
-        node, [](Oid function, void *) { return !compat::may_execute(function, GetUserId()); },
-        nullptr);
+        node, [](Oid function, void *) { return !may_execute(function); }, nullptr);
 }
 
 bool is_worth_matching(const Query *level, const Block &block)
