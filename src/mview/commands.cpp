@@ -10,10 +10,7 @@ RESTOCK_FUNCTION(refresh_mview)
     require_writable("refresh_mview()");
     const bool complete = choice_arg(fcinfo, 1, {"auto", "complete"}) == 1;
     const Oid subject = PG_ARGISNULL(0) ? InvalidOid : relation_arg(fcinfo, 0);
-    Vector<Mview> owned;
-    for (const Mview &mview : all_mviews())
-        if (OidIsValid(owner_of(mview.table)) && is_owner(mview.table))
-            owned.push_back(mview);
+    const Vector<Mview> owned = callers_mviews();
     Vector<Mview> wanted;
     if (OidIsValid(subject))
         wanted.push_back(callers_mview(subject));

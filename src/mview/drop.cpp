@@ -15,11 +15,6 @@ extern "C" {
 namespace restock {
 namespace {
 
-bool exists(Oid relid)
-{
-    return OidIsValid(owner_of(relid));
-}
-
 Vector<Oid> with_partitions(Oid table)
 {
     Vector<Oid> members;
@@ -36,7 +31,7 @@ void forget(const Mview &mview, LockBudget &locks)
                         [](const OwnRow &) { return true; });
     forget_partials(mview.id);
     remove_tracking(mview.id, mview.table, locks);
-    if (exists(mview.definition)) {
+    if (relation_exists(mview.definition)) {
         locks.lock_exclusively({&mview.definition, 1});
         const ObjectAddress definition{RelationRelationId, mview.definition, 0};
         performDeletion(&definition, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
@@ -73,9 +68,9 @@ RESTOCK_FUNCTION(forget_dropped_mviews)
     forget_dropped_keys();
     LockBudget locks = LockBudget::from_setting();
     for (const Mview &mview : all_mviews()) {
-        if (exists(mview.table) && exists(mview.definition))
+        if (relation_exists(mview.table) && relation_exists(mview.definition))
             continue;
-        if (exists(mview.table))
+        if (relation_exists(mview.table))
             ereport(NOTICE,
                     errmsg("\"%s\" is no longer a materialized view", get_rel_name(mview.table)),
                     errdetail("Its query was dropped. The table and its rows remain."));

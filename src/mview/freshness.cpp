@@ -218,8 +218,8 @@ bool read_keys(Freshness &freshness, const Structure &structure, Snapshot snapsh
     while (locked < definition.tables.size() &&
            ConditionalLockRelationOid(definition.tables[locked].relid, AccessShareLock))
         locked++;
-    const bool has_all = locked == definition.tables.size() &&
-                         OidIsValid(owner_of(structure.survey->mview.definition));
+    const bool has_all =
+        locked == definition.tables.size() && relation_exists(structure.survey->mview.definition);
     if (has_all)
         freshness.joins = keyed_joins(definition, snapshot);
     while (locked > 0)
@@ -265,14 +265,6 @@ Vector<int32> views_watching(Oid table)
         scan_own_rows("mview_watches", ObjectIdGetDatum(table), InvalidSnapshot,
                       [&](const OwnRow &row) { views.push_back(DatumGetInt32(row[1])); });
     return views;
-}
-
-std::optional<Mview> find_mview_by_id(int32 id)
-{
-    Oid table = InvalidOid;
-    scan_own_rows("mview_catalog", Int32GetDatum(id), InvalidSnapshot,
-                  [&](const OwnRow &row) { table = DatumGetObjectId(row[1]); });
-    return find_mview(table);
 }
 
 bool is_definition_locked(const Mview &mview)

@@ -9,9 +9,6 @@ namespace restock {
 // The views that are told of changes to the table, which the caller has locked.
 Vector<int32> views_watching(Oid table);
 
-// As last committed.
-std::optional<Mview> find_mview_by_id(int32 id);
-
 inline constexpr const char *locked_out =
     "another transaction has locked the view or one of its tables";
 

@@ -6,7 +6,6 @@
 
 extern "C" {
 #include "access/sysattr.h"
-#include "catalog/pg_proc.h"
 #include "parser/parse_clause.h"
 }
 
@@ -84,12 +83,7 @@ int32 grouping_mask(const Query *query, const List *set)
 
 Expr *grouping_of_row(const Mview &mview, Index position)
 {
-    const std::array<Oid, 3> types{INT4OID, OIDOID, TIDOID};
-    // By the cache, since a look-up by name would ask for rights on the schema.
-    const Oid function =
-        GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum("grouping_of"),
-                        PointerGetDatum(buildoidvector(types.data(), types.size())),
-                        ObjectIdGetDatum(own_schema()));
+    const Oid function = own_function("grouping_of", {INT4OID, OIDOID, TIDOID});
     const auto column = [&](AttrNumber number, Oid type) {
         return makeVar(static_cast<int>(position), number, type, -1, InvalidOid, 0);
     };

@@ -6,16 +6,6 @@ extern "C" {
 
 namespace restock {
 
-Oid own_schema()
-{
-    return get_namespace_oid("restock", true);
-}
-
-Oid own_relation(const char *name)
-{
-    return get_relname_relid(name, own_schema());
-}
-
 int32 next_mview_id()
 {
     return static_cast<int32>(nextval_internal(own_relation("mview_ids"), false));

@@ -1,13 +1,9 @@
 // Direct access to the tables of mview.sql: no planning, no rights, and no isolation level.
 #pragma once
 
-#include "pg/memory.h"
+#include "pg/catalog.h"
 
 namespace restock {
-
-// An object in the extension's schema, or InvalidOid.
-Oid own_schema();
-Oid own_relation(const char *name);
 
 int32 next_mview_id();
 

@@ -97,7 +97,7 @@ bool ensure_tracking(const Survey &survey, LockBudget &locks)
 bool lock_whole_mview(const Mview &mview, LockBudget &locks)
 {
     locks.lock(mview.definition, ShareRowExclusiveLock);
-    return OidIsValid(owner_of(mview.table)) && find_mview(mview.table).has_value();
+    return relation_exists(mview.table) && find_mview(mview.table).has_value();
 }
 
 Survey *RefreshBatch::survey_now(const Mview &mview)
@@ -153,7 +153,7 @@ bool RefreshBatch::lock_parts(Work &work, Vector<Oid> &locked)
         for (const Source &source : part->sources) {
             if (source.role == Source::Role::sibling)
                 continue;
-            if (source.role == Source::Role::own && OidIsValid(owner_of(source.leaf)))
+            if (source.role == Source::Role::own && relation_exists(source.leaf))
                 relation_close(open_for_swap(source.leaf, ExclusiveLock, locks_), NoLock);
             else
                 locks_.lock(source.leaf, AccessShareLock);

@@ -1,7 +1,6 @@
 #include "mview/registry.h"
 
 #include "mview/own_table.h"
-#include "pg/catalog.h"
 #include "pg/dependencies.h"
 
 extern "C" {
@@ -79,6 +78,15 @@ Vector<Mview> all_mviews()
     return mviews;
 }
 
+Vector<Mview> callers_mviews()
+{
+    Vector<Mview> owned;
+    for (const Mview &mview : all_mviews())
+        if (relation_exists(mview.table) && is_owner(mview.table))
+            owned.push_back(mview);
+    return owned;
+}
+
 std::optional<Mview> find_mview(Oid table)
 {
     std::optional<Mview> found;
@@ -86,6 +94,14 @@ std::optional<Mview> find_mview(Oid table)
         if (DatumGetObjectId(row[1]) == table)
             found = read_mview(row);
     });
+    return found;
+}
+
+std::optional<Mview> find_mview_by_id(int32 id)
+{
+    std::optional<Mview> found;
+    scan_own_rows("mview_catalog", Int32GetDatum(id), InvalidSnapshot,
+                  [&](const OwnRow &row) { found = read_mview(row); });
     return found;
 }
 
@@ -108,16 +124,6 @@ void register_mview(const Mview &mview)
                     BoolGetDatum(mview.rewrite), BoolGetDatum(mview.keep_history),
                     PointerGetDatum(mview.settings), int8_array(mview.column_positions)});
     CommandCounterIncrement();
-}
-
-Oid owner_of(Oid relid)
-{
-    HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
-    if (!HeapTupleIsValid(row))
-        return InvalidOid;
-    const Oid owner = form_of<Form_pg_class>(row)->relowner;
-    ReleaseSysCache(row);
-    return owner;
 }
 
 ArrayType *current_query_settings(bool with_locale)

@@ -1,9 +1,8 @@
 // Which tables are materialized views, and in what order they depend on each other.
 #pragma once
 
+#include "pg/catalog.h"
 #include "pg/roles.h"
-
-#include "pg/memory.h"
 
 namespace restock {
 
@@ -21,13 +20,12 @@ struct Mview {
 
 // In order of creation, as last committed.
 Vector<Mview> all_mviews();
+Vector<Mview> callers_mviews();
 std::optional<Mview> find_mview(Oid table);
+std::optional<Mview> find_mview_by_id(int32 id);
 // Raises 42809 for another relation, and 42501 for another role's view.
 Mview callers_mview(Oid table);
 void register_mview(const Mview &mview);
-
-// InvalidOid if the relation is gone.
-Oid owner_of(Oid relid);
 
 // The session's settings that can change a query's result. A locale is worth storing only if it is
 // used, since the machine that restores a dump may lack it.

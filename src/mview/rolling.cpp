@@ -21,10 +21,7 @@ void refresh_if_possible(RefreshBatch &batch, const Mview &mview, Request::Parts
 // Directly or through each other; bases first.
 Vector<Mview> ViewsOfRoll::readers_of(Oid table) const
 {
-    Vector<Mview> owned;
-    for (const Mview &mview : all_mviews())
-        if (OidIsValid(owner_of(mview.table)) && is_owner(mview.table))
-            owned.push_back(mview);
+    const Vector<Mview> owned = callers_mviews();
     Vector<Mview> readers;
     for (const Mview &mview : in_dependency_order(owned, owned))
         if (reads_table(mview, table) ||

@@ -136,7 +136,7 @@ RESTOCK_FUNCTION(mview_status)
     begin_result(fcinfo);
     const Oid table = DatumGetObjectId(required_arg(fcinfo, 0));
     // The caller's snapshot may list a view that has been dropped since.
-    if (!OidIsValid(owner_of(table)))
+    if (!relation_exists(table))
         return 0;
     require_owner(table);
     LockRelationOid(table, AccessShareLock);

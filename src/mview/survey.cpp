@@ -25,7 +25,7 @@ Definition read_definition(const Mview &mview)
 const char *why_unusable(Survey &survey, Relation table)
 {
     const Mview &mview = survey.mview;
-    if (!OidIsValid(owner_of(mview.definition)))
+    if (!relation_exists(mview.definition))
         return "the view's definition was dropped";
     if (!is_partitioned(table) && find_inheritance_children(mview.table, NoLock) != NIL)
         return "other tables inherit from the view's table";

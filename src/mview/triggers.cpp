@@ -14,7 +14,6 @@ extern "C" {
 #include "catalog/dependency.h"
 #include "catalog/pg_authid.h"
 #include "catalog/pg_inherits.h"
-#include "catalog/pg_proc.h"
 #include "catalog/pg_trigger.h"
 #include "commands/trigger.h"
 #include "common/hashfn.h"
@@ -29,12 +28,7 @@ constexpr int all_events = TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_T
 
 Oid tracking_function()
 {
-    oidvector no_arguments{};
-    SET_VARSIZE(&no_arguments, offsetof(oidvector, values));
-    no_arguments.ndim = 1;
-    no_arguments.elemtype = OIDOID;
-    return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum("track"),
-                           PointerGetDatum(&no_arguments), ObjectIdGetDatum(own_schema()));
+    return own_function("track", {});
 }
 
 // Names may clash and change, so a trigger's two arguments say which set it belongs to.

@@ -45,6 +45,41 @@ HeapTuple change_catalog_row(Oid catalog, HeapTuple row,
     return changed;
 }
 
+bool relation_exists(Oid relid)
+{
+    return SearchSysCacheExists1(RELOID, ObjectIdGetDatum(relid));
+}
+
+Oid owner_of(Oid relid)
+{
+    HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+    if (!HeapTupleIsValid(row))
+        return InvalidOid;
+    const Oid owner = form_of<Form_pg_class>(row)->relowner;
+    ReleaseSysCache(row);
+    return owner;
+}
+
+Oid own_schema()
+{
+    return get_namespace_oid("restock", true);
+}
+
+Oid own_relation(const char *name)
+{
+    return get_relname_relid(name, own_schema());
+}
+
+Oid own_function(const char *name, std::initializer_list<Oid> argument_types)
+{
+    oidvector *types =
+        buildoidvector(std::data(argument_types), static_cast<int>(argument_types.size()));
+    const Oid function = GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
+                                         PointerGetDatum(types), ObjectIdGetDatum(own_schema()));
+    pfree(types);
+    return function;
+}
+
 void require_table(Relation table)
 {
     if ((table->rd_rel->relkind != RELKIND_RELATION && !is_partitioned(table)) ||

@@ -36,6 +36,15 @@ struct ColumnChange {
 HeapTuple change_catalog_row(Oid catalog, HeapTuple row,
                              std::initializer_list<ColumnChange> changes);
 
+// These take no lock. The owner of a relation that is gone is InvalidOid.
+bool relation_exists(Oid relid);
+Oid owner_of(Oid relid);
+
+// The extension's schema and its objects, or InvalidOid. These need no right on the schema.
+Oid own_schema();
+Oid own_relation(const char *name);
+Oid own_function(const char *name, std::initializer_list<Oid> argument_types);
+
 inline bool is_partitioned(Relation table)
 {
     return table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE;

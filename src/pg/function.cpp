@@ -1,5 +1,7 @@
 #include "pg/function.h"
 
+#include "pg/catalog.h"
+
 extern "C" {
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
@@ -35,7 +37,7 @@ Datum required_arg(FunctionCallInfo fcinfo, int number)
 Oid relation_arg(FunctionCallInfo fcinfo, int number)
 {
     const Oid relid = DatumGetObjectId(required_arg(fcinfo, number));
-    if (!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(relid)))
+    if (!relation_exists(relid))
         ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
                 errmsg("relation with OID %u does not exist", relid));
     return relid;

@@ -49,7 +49,7 @@ Vector<Oid> facts_behind(const PlannedStmt *plan, const Survey &survey)
 void lock_as_entry(PlannedStmt *plan, Oid table, int position)
 {
     LockRelationOid(table, AccessShareLock);
-    if (!OidIsValid(owner_of(table)))
+    if (!relation_exists(table))
         return;
     RangeTblEntry *entry = rt_fetch(position, plan->rtable);
     entry->rtekind = RTE_RELATION;

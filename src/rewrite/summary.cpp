@@ -338,7 +338,7 @@ const Summary *summary_of(int32 mview_id)
     if (const Summary *known = summaries.find(mview_id))
         return known;
     const std::optional<Mview> found = find_mview_by_id(mview_id);
-    if (!found.has_value() || !OidIsValid(owner_of(found->table)))
+    if (!found.has_value() || !relation_exists(found->table))
         return nullptr;
     if (is_definition_locked(*found)) {
         auto *busy = make<Summary>();
