@@ -12,24 +12,6 @@ extern "C" {
 namespace restock {
 namespace {
 
-constexpr std::array query_settings{"TimeZone",
-                                    "timezone_abbreviations",
-                                    "DateStyle",
-                                    "IntervalStyle",
-                                    "extra_float_digits",
-                                    "bytea_output",
-                                    "xmlbinary",
-                                    "search_path",
-                                    "lc_monetary",
-                                    "lc_numeric",
-                                    "lc_time"};
-
-void set_for_now(const char *name, const char *value)
-{
-    if (strcmp(GetConfigOption(name, false, false), value) != 0)
-        set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
-}
-
 void add_tables_named_by(Oid view, Vector<Oid> &views, Vector<Oid> &tables)
 {
     views.push_back(view);
@@ -124,36 +106,6 @@ void register_mview(const Mview &mview)
                     BoolGetDatum(mview.rewrite), BoolGetDatum(mview.keep_history),
                     PointerGetDatum(mview.settings), int8_array(mview.column_positions)});
     CommandCounterIncrement();
-}
-
-ArrayType *current_query_settings(bool with_locale)
-{
-    ArrayType *settings = nullptr;
-    for (const char *name : query_settings) {
-        if (!with_locale && std::string_view(name).starts_with("lc_"))
-            continue;
-        const char *value = pstrdup(GetConfigOption(name, false, false));
-        // Unless it is named, the temporary schema of whoever refreshes would come first.
-        if (strcmp(name, "search_path") == 0)
-            value = value[0] == '\0' ? "pg_temp" : psprintf("%s, pg_temp", value);
-        settings = GUCArrayAdd(settings, name, value);
-    }
-    return settings;
-}
-
-void apply_query_settings(ArrayType *settings)
-{
-    ArrayIterator iterator = array_create_iterator(settings, 0, nullptr);
-    Datum setting = 0;
-    bool is_null = false;
-    while (array_iterate(iterator, &setting, &is_null)) {
-        char *name = TextDatumGetCString(setting);
-        char *value = strchr(name, '=');
-        *value++ = '\0';
-        set_for_now(name, value);
-    }
-    array_free_iterator(iterator);
-    set_for_now("row_security", "on");
 }
 
 Vector<Oid> with_ancestors(Oid relid)

@@ -1,6 +1,7 @@
 // Which tables are materialized views, and in what order they depend on each other.
 #pragma once
 
+#include "mview/query_settings.h"
 #include "pg/catalog.h"
 #include "pg/roles.h"
 
@@ -26,11 +27,6 @@ std::optional<Mview> find_mview_by_id(int32 id);
 // Raises 42809 for another relation, and 42501 for another role's view.
 Mview callers_mview(Oid table);
 void register_mview(const Mview &mview);
-
-// The session's settings that can change a query's result. A locale is worth storing only if it is
-// used, since the machine that restores a dump may lack it.
-ArrayType *current_query_settings(bool with_locale);
-void apply_query_settings(ArrayType *settings);
 
 // Runs body as the view's owner, under the settings with which the view was created.
 template <typename Body>

@@ -32,29 +32,6 @@ SqlResult copy_result()
 
 } // namespace
 
-void detail::pin_settings()
-{
-    static constexpr std::array<std::pair<const char *, const char *>, 6> settings{{
-        {"search_path", "pg_catalog, pg_temp"},
-        {"datestyle", "ISO, YMD"},
-        {"intervalstyle", "postgres"},
-        {"extra_float_digits", "3"},
-        {"standard_conforming_strings", "on"},
-        {"array_nulls", "on"},
-    }};
-    for (const auto &[name, value] : settings)
-        set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
-}
-
-void detail::put_catalog_first()
-{
-    set_config_option("standard_conforming_strings", "on", PGC_USERSET, PGC_S_SESSION,
-                      GUC_ACTION_SAVE, true, 0, false);
-    const char *separator = *namespace_search_path != '\0' ? ", " : "";
-    set_config_option("search_path", psprintf("pg_catalog%s%s", separator, namespace_search_path),
-                      PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
-}
-
 std::optional<Datum> SqlResult::value(size_t row, int column) const
 {
     bool is_null = false;

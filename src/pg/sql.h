@@ -1,40 +1,13 @@
 // Running SQL that we generate.
 #pragma once
 
-#include "pg/server.h"
+#include "pg/settings.h"
 
 extern "C" {
 #include "executor/spi.h"
 }
 
 namespace restock {
-
-namespace detail {
-void pin_settings();
-void put_catalog_first();
-} // namespace detail
-
-// Runs body with an empty search_path and canonical date, interval, float and string settings, so
-// that names and values survive the trip through text. Users' triggers expect their own
-// search_path: statements that fire them run outside this, and qualify every name.
-template <typename Body>
-void with_pinned_settings(Body &&body)
-{
-    const int nest_level = NewGUCNestLevel();
-    detail::pin_settings();
-    body();
-    AtEOXact_GUC(true, nest_level);
-}
-
-// For a statement that both fires users' triggers and has text deparsed under pinned settings.
-template <typename Body>
-void with_catalog_first(Body &&body)
-{
-    const int nest_level = NewGUCNestLevel();
-    detail::put_catalog_first();
-    body();
-    AtEOXact_GUC(true, nest_level);
-}
 
 struct SqlParameter {
     Oid type;

@@ -22,22 +22,6 @@ namespace {
 
 CatalogCache<Summary> summaries;
 
-// Calls visit(name, the view's value, the session's value).
-template <typename Visit>
-void for_each_setting(const Mview &mview, Visit &&visit)
-{
-    ArrayIterator iterator = array_create_iterator(mview.settings, 0, nullptr);
-    Datum setting = 0;
-    bool is_null = false;
-    while (array_iterate(iterator, &setting, &is_null)) {
-        char *name = TextDatumGetCString(setting);
-        char *value = strchr(name, '=');
-        *value++ = '\0';
-        visit(name, value, GetConfigOption(name, false, false));
-    }
-    array_free_iterator(iterator);
-}
-
 Dependence dependence_of_function(Oid function)
 {
     // IMMUTABLE is often claimed for a wrapper of to_char() or date_trunc().
@@ -312,13 +296,11 @@ const char *Summary::differing_setting(Dependence dependence) const
     const char *found = nullptr;
     if (dependence == Dependence::none)
         return found;
-    for_each_setting(mview, [&](const char *name, const char *own, const char *session) {
+    for_each_query_setting(mview.settings, [&](const char *name, const char *own) {
         if (found != nullptr ||
             (dependence == Dependence::time_zone && pg_strncasecmp(name, "timezone", 8) != 0))
             return;
-        if (strcmp(name, "search_path") == 0)
-            session = session[0] == '\0' ? "pg_temp" : psprintf("%s, pg_temp", session);
-        if (strcmp(own, session) != 0)
+        if (strcmp(own, current_query_setting(name)) != 0)
             found = psprintf("%s = %s", name, quote_literal_cstr(own));
     });
     return found;
@@ -327,8 +309,8 @@ const char *Summary::differing_setting(Dependence dependence) const
 uint64 Summary::hash_session_settings() const
 {
     uint64 hash = 0;
-    for_each_setting(mview, [&](const char *, const char *, const char *session) {
-        hash = hash_text(hash, session);
+    for_each_query_setting(mview.settings, [&](const char *name, const char *) {
+        hash = hash_text(hash, current_query_setting(name));
     });
     return hash;
 }
