@@ -109,7 +109,7 @@ Bucket *Bucket::recognize(Node *expression, Node *key)
     Node *function = replace_nodes(
         expression, [&](Node *node) { return equal(node, key) ? as_node(argument) : nullptr; });
     fix_opfuncids(function);
-    bucket->state_ = ExecInitExpr(reinterpret_cast<Expr *>(function), nullptr);
+    bucket->state_ = ExecInitExpr(as_expr(function), nullptr);
     bucket->context_ = CreateStandaloneExprContext();
     return bucket;
 }

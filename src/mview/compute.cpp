@@ -3,10 +3,10 @@
 #include "mview/grouping.h"
 #include "mview/star.h"
 #include "mview/used_keys.h"
+#include "pg/make_nodes.h"
 #include "pg/names.h"
 #include "pg/query.h"
 #include "pg/sql.h"
-#include "pg/trees.h"
 
 extern "C" {
 #include "catalog/pg_authid.h"
@@ -126,9 +126,7 @@ Query *filtered(Query *query, Node *condition)
     ParseState *parser = make_parsestate(nullptr);
     ParseNamespaceItem *rows =
         addRangeTableEntryForSubquery(parser, query, makeAlias("rows", NIL), false, true);
-    Query *outer = makeNode(Query);
-    outer->commandType = CMD_SELECT;
-    outer->canSetTag = true;
+    Query *outer = make_select();
     outer->targetList = expandNSItemAttrs(parser, rows, 0, false, -1);
     outer->rtable = parser->p_rtable;
 
@@ -139,9 +137,7 @@ Query *filtered(Query *query, Node *condition)
             list_nth_node(TargetEntry, outer->targetList, castNode(Var, node)->varattno - 1)
                 ->expr));
     });
-    RangeTblRef *reference = makeNode(RangeTblRef);
-    reference->rtindex = rows->p_rtindex;
-    outer->jointree = makeFromExpr(list_make1(reference), on_query);
+    outer->jointree = makeFromExpr(list_make1(make_reference(rows->p_rtindex)), on_query);
     return outer;
 }
 

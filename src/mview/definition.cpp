@@ -88,8 +88,7 @@ private:
         if (is_andclause(condition)) {
             for (Node *part : each<Node>(castNode(BoolExpr, condition)->args))
                 add_conditions(part, only_for);
-        } else if (is_opclause(condition) && list_length(castNode(OpExpr, condition)->args) == 2) {
-            const OpExpr *comparison = castNode(OpExpr, condition);
+        } else if (const OpExpr *comparison = as_comparison(condition)) {
             const Var *left = column_in(linitial(comparison->args));
             const Var *right = column_in(lsecond(comparison->args));
             if (left != nullptr && right != nullptr &&

@@ -2,7 +2,7 @@
 
 #include "mview/states.h"
 #include "pg/function.h"
-#include "pg/trees.h"
+#include "pg/make_nodes.h"
 
 extern "C" {
 #include "access/sysattr.h"
@@ -87,9 +87,7 @@ Expr *grouping_of_row(const Mview &mview, Index position)
     const auto column = [&](AttrNumber number, Oid type) {
         return makeVar(static_cast<int>(position), number, type, -1, InvalidOid, 0);
     };
-    Const *id =
-        makeConst(INT4OID, -1, InvalidOid, sizeof(int32), Int32GetDatum(mview.id), false, true);
-    List *arguments = list_make3(id, column(TableOidAttributeNumber, OIDOID),
+    List *arguments = list_make3(make_int4(mview.id), column(TableOidAttributeNumber, OIDOID),
                                  column(SelfItemPointerAttributeNumber, TIDOID));
     return &makeFuncExpr(function, INT4OID, arguments, InvalidOid, InvalidOid, made_by_us)->xpr;
 }

@@ -23,9 +23,7 @@ bool is_in(const TargetEntry *column, List *clauses)
 // Why rows that differ in the column may still affect each other, or nullptr.
 const char *why_inseparable(const Query *query, const TargetEntry *column)
 {
-    const bool groups = query->hasAggs || query->groupClause != NIL || query->groupingSets != NIL ||
-                        query->havingQual != nullptr;
-    if (groups && !is_in(column, query->groupClause))
+    if (is_grouped(query) && !is_in(column, query->groupClause))
         return "is not in GROUP BY";
     for (List *set : each<List>(expand_grouping_sets(query->groupingSets, false, -1)))
         if (!list_member_int(set, static_cast<int>(column->ressortgroupref)))

@@ -91,7 +91,7 @@ public:
         Node *cast =
             coerce_to_target_type(nullptr, as_node(value), column.atttypid, column.atttypid,
                                   column.atttypmod, COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
-        cast_ = ExecInitExpr(expression_planner(reinterpret_cast<Expr *>(cast)), nullptr);
+        cast_ = ExecInitExpr(expression_planner(as_expr(cast)), nullptr);
     }
 
     void apply(TupleTableSlot *row, ExprContext *context) const

@@ -2,7 +2,7 @@
 
 #include "mview/star_types.h"
 #include "pg/catalog.h"
-#include "pg/trees.h"
+#include "pg/make_nodes.h"
 #include "pg/types.h"
 
 extern "C" {
@@ -36,23 +36,6 @@ bool can_be_stored(Oid type)
            (is_builtin(type) && (kind == TYPTYPE_RANGE || kind == TYPTYPE_MULTIRANGE));
 }
 
-// A null argument stands for *.
-Aggref *make_aggregate(Oid function, Node *argument)
-{
-    Aggref *call = makeNode(Aggref);
-    call->aggfnoid = function;
-    call->aggtype = get_func_rettype(function);
-    call->aggstar = argument == nullptr;
-    if (argument != nullptr) {
-        call->aggargtypes = list_make1_oid(exprType(argument));
-        call->args =
-            list_make1(makeTargetEntry(reinterpret_cast<Expr *>(argument), 1, nullptr, false));
-    }
-    call->aggkind = AGGKIND_NORMAL;
-    call->aggno = call->aggtransno = call->location = -1;
-    return call;
-}
-
 // Another aggregate of the same rows and argument.
 Aggref *with_function(const Aggref *call, Oid function)
 {
@@ -66,16 +49,10 @@ Aggref *with_function(const Aggref *call, Oid function)
 Node *with_argument(const Aggref *call, Node *argument)
 {
     Aggref *other = compat::copy_node(call);
-    linitial_node(TargetEntry, other->args)->expr = reinterpret_cast<Expr *>(argument);
+    linitial_node(TargetEntry, other->args)->expr = as_expr(argument);
     other->aggargtypes = list_make1_oid(exprType(argument));
     other->aggfilter = nullptr;
     return as_node(other);
-}
-
-Node *apply(Oid function, List *arguments)
-{
-    return as_node(makeFuncExpr(function, get_func_rettype(function), arguments, InvalidOid,
-                                InvalidOid, COERCE_EXPLICIT_CALL));
 }
 
 // The sum() that an exact avg() divides by its count, or InvalidOid.
@@ -190,8 +167,8 @@ private:
                 psprintf("values of type %s cannot be kept", format_type_be(exprType(expression))));
         List *&columns = split_.partial->targetList;
         const auto number = static_cast<AttrNumber>(list_length(columns) + 1);
-        TargetEntry *column = makeTargetEntry(reinterpret_cast<Expr *>(expression), number,
-                                              psprintf("column%d", number), false);
+        TargetEntry *column =
+            makeTargetEntry(as_expr(expression), number, psprintf("column%d", number), false);
         columns = lappend(columns, column);
         split_.merge_functions.push_back(merge);
         return as_node(makeVarFromTargetEntry(1, column));
@@ -247,20 +224,19 @@ private:
             Node *total = total_of(with_function(call, sum));
             Node *count = total_of(with_function(call, F_COUNT_ANY));
             return sum == F_SUM_INTERVAL
-                       ? apply(F_INTERVAL_DIV,
-                               list_make2(total, apply(F_FLOAT8_NUMERIC, list_make1(count))))
-                       : apply(F_NUMERIC_DIV, list_make2(total, count));
+                       ? make_call(F_INTERVAL_DIV, list_make2(total, make_call(F_FLOAT8_NUMERIC,
+                                                                               list_make1(count))))
+                       : make_call(F_NUMERIC_DIV, list_make2(total, count));
         }
         Node *total = total_of(call);
         if (exprType(total) == call->aggtype)
             return total;
-        total = apply(F_INT8_NUMERIC, list_make1(total));
+        total = make_call(F_INT8_NUMERIC, list_make1(total));
         if (call->aggfnoid != F_COUNT_ && call->aggfnoid != F_COUNT_ANY)
             return total;
         CoalesceExpr *count = makeNode(CoalesceExpr);
         count->coalescetype = INT8OID;
-        count->args = list_make2(total, makeConst(INT8OID, -1, InvalidOid, sizeof(int64),
-                                                  Int64GetDatum(0), false, true));
+        count->args = list_make2(total, make_int8(0));
         return as_node(count);
     }
 
@@ -294,7 +270,7 @@ private:
         }
         for (TargetEntry *entry : each<TargetEntry>(final->targetList))
             if (!keys.contains(as_node(entry->expr)))
-                entry->expr = reinterpret_cast<Expr *>(on_partial_rows(as_node(entry->expr)));
+                entry->expr = as_expr(on_partial_rows(as_node(entry->expr)));
         final->havingQual = on_partial_rows(final->havingQual);
     }
 
@@ -321,9 +297,7 @@ private:
             rows->coltypmods = lappend_int(rows->coltypmods, exprTypmod(value));
             rows->colcollations = lappend_oid(rows->colcollations, exprCollation(value));
         }
-        RangeTblRef *reference = makeNode(RangeTblRef);
-        reference->rtindex = 1;
-        split_.final->jointree = makeFromExpr(list_make1(reference), nullptr);
+        split_.final->jointree = makeFromExpr(list_make1(make_reference(1)), nullptr);
     }
 
     Query *query_;

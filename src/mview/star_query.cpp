@@ -203,12 +203,13 @@ private:
 
     bool add_link(Node *condition, size_t nullable)
     {
-        if (!is_opclause(condition) || list_length(castNode(OpExpr, condition)->args) != 2)
+        const OpExpr *comparison = as_comparison(condition);
+        if (comparison == nullptr)
             return false;
         Node *left = without_relabeling(get_leftop(condition));
         Node *right = without_relabeling(get_rightop(condition));
         if (!IsA(left, Var) || !IsA(right, Var) ||
-            !joins_by_image(castNode(OpExpr, condition), exprType(left), exprType(right)))
+            !joins_by_image(comparison, exprType(left), exprType(right)))
             return false;
         const Var *key = castNode(Var, left);
         const Var *parent_key = castNode(Var, right);

@@ -21,7 +21,7 @@ Vector<int> places_in(Node *expression)
 
 Node *planned(Node *expression)
 {
-    return as_node(expression_planner(reinterpret_cast<Expr *>(expression)));
+    return as_node(expression_planner(as_expr(expression)));
 }
 
 } // namespace
@@ -66,7 +66,7 @@ Formula StarRow::compile(Node *expression)
     expression = without_relabeling(planned(expression));
     if (IsA(expression, Var))
         return {nullptr, castNode(Var, expression)->varattno - 1, places_in(expression)};
-    return {ExecInitExpr(reinterpret_cast<Expr *>(expression), nullptr), -1, places_in(expression)};
+    return {ExecInitExpr(as_expr(expression), nullptr), -1, places_in(expression)};
 }
 
 Formula StarRow::compile_filter(List *conditions)

@@ -37,13 +37,12 @@ Node *argument_of(const Aggref *call)
         return argument;
     CaseWhen *branch = makeNode(CaseWhen);
     branch->expr = call->aggfilter;
-    branch->result = reinterpret_cast<Expr *>(argument);
+    branch->result = as_expr(argument);
     CaseExpr *choice = makeNode(CaseExpr);
     choice->casetype = exprType(argument);
     choice->casecollid = exprCollation(argument);
     choice->args = list_make1(branch);
-    choice->defresult =
-        reinterpret_cast<Expr *>(makeNullConst(choice->casetype, -1, choice->casecollid));
+    choice->defresult = as_expr(makeNullConst(choice->casetype, -1, choice->casecollid));
     return as_node(choice);
 }
 

@@ -1,4 +1,4 @@
-// Visiting the nodes of queries and expressions.
+// Visiting and examining the nodes of queries and expressions.
 #pragma once
 
 #include "pg/memory.h"
@@ -9,6 +9,12 @@ template <typename T>
 Node *as_node(T *node)
 {
     return reinterpret_cast<Node *>(node);
+}
+
+template <typename T>
+Expr *as_expr(T *node)
+{
+    return reinterpret_cast<Expr *>(node);
 }
 
 // Calls visit(Node *) on every node, subqueries and range table entries included, parents first.
@@ -65,6 +71,21 @@ inline Node *without_relabeling(Node *expression)
     while (IsA(expression, RelabelType))
         expression = as_node(castNode(RelabelType, expression)->arg);
     return expression;
+}
+
+// nullptr unless the condition is a binary operator.
+inline const OpExpr *as_comparison(Node *condition)
+{
+    return is_opclause(condition) && list_length(castNode(OpExpr, condition)->args) == 2
+               ? castNode(OpExpr, condition)
+               : nullptr;
+}
+
+// Whether the level has aggregates, GROUP BY or HAVING.
+inline bool is_grouped(const Query *query)
+{
+    return query->hasAggs || query->groupClause != NIL || query->groupingSets != NIL ||
+           query->havingQual != nullptr;
 }
 
 } // namespace restock

@@ -4,7 +4,6 @@
 #include "rewrite/settings.h"
 
 extern "C" {
-#include "catalog/pg_aggregate.h"
 #include "parser/parse_coerce.h"
 }
 
@@ -52,31 +51,9 @@ Node *cast(Node *value, Oid type)
                                  COERCE_EXPLICIT_CAST, -1);
 }
 
-Node *call_function(Oid function, Node *left, Node *right)
-{
-    return as_node(makeFuncExpr(function, get_func_rettype(function), list_make2(left, right),
-                                InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
-}
-
-Aggref *make_aggregate(Oid function, Oid type, Node *argument, Node *filter)
-{
-    Aggref *call = makeNode(Aggref);
-    call->aggfnoid = function;
-    call->aggtype = type;
-    call->aggstar = argument == nullptr;
-    if (argument != nullptr) {
-        call->aggargtypes = list_make1_oid(exprType(argument));
-        call->args = list_make1(makeTargetEntry(as_expr(argument), 1, nullptr, false));
-    }
-    call->aggfilter = as_expr(filter);
-    call->aggkind = AGGKIND_NORMAL;
-    call->aggno = call->aggtransno = call->location = -1;
-    return call;
-}
-
 Node *add_up(Oid function, Node *argument, Node *filter)
 {
-    return as_node(make_aggregate(function, get_func_rettype(function), argument, filter));
+    return as_node(make_aggregate(function, argument, filter));
 }
 
 // AND goes on to its next operand after NULL, and stops after this.
@@ -90,14 +67,9 @@ Node *is_true(Node *condition)
     return as_node(test);
 }
 
-Node *zero()
-{
-    return as_node(makeConst(INT8OID, -1, InvalidOid, sizeof(int64), 0, false, true));
-}
-
 Node *is_positive(Node *count)
 {
-    return call_function(F_INT8GT, count, zero());
+    return make_call(F_INT8GT, list_make2(count, make_int8(0)));
 }
 
 class Combiner {
@@ -182,7 +154,7 @@ private:
 
     Node *fail_for_lack_of(Oid function, Node *argument)
     {
-        Aggref *wanted = make_aggregate(function, call_->aggtype, argument, filter_);
+        Aggref *wanted = make_aggregate(function, argument, filter_);
         translator_.fail_for_lack("the view lacks {}: add it to the view's columns",
                                   as_node(wanted));
         return as_node(
@@ -226,7 +198,8 @@ private:
             return is_of_keys() ? over_keys() : fail_for_lack_of(call_->aggfnoid, argument_);
         if (combination_ == Combination::none)
             return found.column;
-        Aggref *call = make_aggregate(call_->aggfnoid, call_->aggtype, found.column, found.filter);
+        Aggref *call = make_aggregate(call_->aggfnoid, found.column, found.filter);
+        call->aggtype = call_->aggtype; // min() and max() can be polymorphic
         call->aggcollid = call_->aggcollid;
         call->inputcollid = call_->inputcollid;
         return as_node(call);
@@ -266,7 +239,7 @@ private:
         CoalesceExpr *total = makeNode(CoalesceExpr);
         total->coalescetype = INT8OID;
         total->args =
-            list_make2(cast(add_up(F_SUM_INT8, found.column, found.filter), INT8OID), zero());
+            list_make2(cast(add_up(F_SUM_INT8, found.column, found.filter), INT8OID), make_int8(0));
         return as_node(total);
     }
 
@@ -289,8 +262,8 @@ private:
             if (rows.column == nullptr)
                 return fail_for_lack_of(F_COUNT_, nullptr);
             Node *product =
-                call_function(F_NUMERIC_MUL, cast(translator_.value(argument_), NUMERICOID),
-                              cast(rows.column, NUMERICOID));
+                make_call(F_NUMERIC_MUL, list_make2(cast(translator_.value(argument_), NUMERICOID),
+                                                    cast(rows.column, NUMERICOID)));
             return add_up(F_SUM_NUMERIC, product, rows.filter);
         }
         return fail_for_lack_of(addition.sum, argument_);
@@ -301,8 +274,8 @@ private:
     {
         const bool is_numeric = addition.division == F_NUMERIC_DIV;
         Node *total = cast(sum(addition), is_numeric ? NUMERICOID : addition.type);
-        return call_function(addition.division, total,
-                             cast(count(), is_numeric ? NUMERICOID : FLOAT8OID));
+        return make_call(addition.division,
+                         list_make2(total, cast(count(), is_numeric ? NUMERICOID : FLOAT8OID)));
     }
 
     Translator &translator_;

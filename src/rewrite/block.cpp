@@ -244,20 +244,7 @@ void refer_to_group_entry(Query *query)
     query->havingQual = replace_nodes(query->havingQual, refer_to_key);
 }
 
-Node *reference_to(Index position)
-{
-    RangeTblRef *reference = makeNode(RangeTblRef);
-    reference->rtindex = static_cast<int>(position);
-    return as_node(reference);
-}
-
 } // namespace
-
-bool is_grouped(const Query *query)
-{
-    return query->hasAggs || query->groupClause != NIL || query->groupingSets != NIL ||
-           query->havingQual != nullptr;
-}
 
 const char *take_apart(const Query *query, PlannerGlobal *planner, Block &block)
 {
@@ -278,7 +265,7 @@ void set_from(Query *query, std::span<const Item> items, List *conditions)
     List *from = NIL;
     for (const Item &item : items)
         if (!item.is_outer)
-            from = lappend(from, reference_to(item.position));
+            from = lappend(from, make_reference(static_cast<int>(item.position)));
     Vector<const JoinExpr *> joins;
     const auto above_joins = [&](Node *expression) {
         for (const JoinExpr *join : joins)
@@ -294,7 +281,7 @@ void set_from(Query *query, std::span<const Item> items, List *conditions)
         JoinExpr *join = makeNode(JoinExpr);
         join->jointype = entry->jointype = JOIN_LEFT;
         join->larg = as_node(makeFromExpr(from, nullptr));
-        join->rarg = reference_to(item.position);
+        join->rarg = make_reference(static_cast<int>(item.position));
         join->quals = above_joins(as_node(make_ands_explicit(item.on)));
         join->rtindex = list_length(query->rtable);
         from = list_make1(join);
@@ -326,14 +313,6 @@ bool is_self_contained(Node *expression)
                      !IsA(node, GroupingFunc);
     });
     return contained;
-}
-
-RangeTblEntry *make_entry(RTEKind kind, const char *name)
-{
-    RangeTblEntry *entry = makeNode(RangeTblEntry);
-    entry->rtekind = kind;
-    entry->eref = makeAlias(name, NIL);
-    return entry;
 }
 
 } // namespace restock::rewrite

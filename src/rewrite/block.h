@@ -1,7 +1,7 @@
 // One level of a query, in a form that does not depend on how its joins were written.
 #pragma once
 
-#include "pg/trees.h"
+#include "pg/make_nodes.h"
 
 extern "C" {
 #include "nodes/pathnodes.h"
@@ -30,9 +30,6 @@ struct Block {
     bool is_distinct_only = false;
 };
 
-// Whether the level has aggregates, GROUP BY or HAVING.
-bool is_grouped(const Query *query);
-
 // Returns a phrase that follows "the query", if it cannot. The planner's state supplies the values
 // of parameters and takes note of inlined functions; it may be nullptr.
 const char *take_apart(const Query *query, PlannerGlobal *planner, Block &block);
@@ -46,13 +43,5 @@ Bitmapset *items_in(Node *expression);
 
 // Whether the expression has no subquery, and nothing of an enclosing query.
 bool is_self_contained(Node *expression);
-
-RangeTblEntry *make_entry(RTEKind kind, const char *name);
-
-template <typename T>
-Expr *as_expr(T *node)
-{
-    return reinterpret_cast<Expr *>(node);
-}
 
 } // namespace restock::rewrite

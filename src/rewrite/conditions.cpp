@@ -18,14 +18,6 @@ Oid btree_family_of(Node *expression)
         ->btree_opf;
 }
 
-// nullptr unless the condition is a binary operator.
-const OpExpr *as_comparison(Node *condition)
-{
-    return is_opclause(condition) && list_length(castNode(OpExpr, condition)->args) == 2
-               ? castNode(OpExpr, condition)
-               : nullptr;
-}
-
 Var *as_column(void *operand)
 {
     Node *node = without_relabeling(as_node(operand));

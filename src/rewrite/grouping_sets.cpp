@@ -14,10 +14,8 @@ namespace {
 
 Expr *equals(Expr *left, int32 right)
 {
-    Const *value =
-        makeConst(INT4OID, -1, InvalidOid, sizeof(int32), Int32GetDatum(right), false, true);
-    return make_opclause(Int4EqualOperator, BOOLOID, false, left, as_expr(value), InvalidOid,
-                         InvalidOid);
+    return make_opclause(Int4EqualOperator, BOOLOID, false, left, as_expr(make_int4(right)),
+                         InvalidOid, InvalidOid);
 }
 
 // The values of the view's GROUPING() columns in the rows of a set.

@@ -83,10 +83,9 @@ void add_guard(const Choice &choice, const Request &request)
         // The match rests on their keys and constraints.
         for (const Item &item : summary.block.items)
             plan->relationOids = lappend_oid(plan->relationOids, item.entry->relid);
-        const Datum digest = UInt64GetDatum(digest_of(summary, *candidate->freshness));
+        const uint64 digest = digest_of(summary, *candidate->freshness);
         guard = lappend(guard, makeInteger(summary.mview.id));
-        guard =
-            lappend(guard, makeConst(INT8OID, -1, InvalidOid, sizeof(int64), digest, false, true));
+        guard = lappend(guard, make_int8(static_cast<int64>(digest)));
     }
     // The executor ignores such an entry, and the field is not passed to parallel workers.
     RangeTblEntry *entry = make_entry(RTE_RESULT, "restock guard");

@@ -22,14 +22,6 @@ void read_only_leaves(RangeTblEntry *table, List *leaves)
         table->values_lists = list_make1(leaves);
 }
 
-Query *make_select()
-{
-    Query *query = makeNode(Query);
-    query->commandType = CMD_SELECT;
-    query->canSetTag = true;
-    return query;
-}
-
 TargetEntry *add_target(Query *query, Node *value)
 {
     const auto number = static_cast<AttrNumber>(list_length(query->targetList) + 1);
@@ -139,9 +131,8 @@ Query *union_all(const Match &match, Query *first, Query *second)
         RangeTblEntry *entry = make_entry(RTE_SUBQUERY, arm == first ? "from_view" : "from_fact");
         set_subquery(entry, arm, match);
         query->rtable = lappend(query->rtable, entry);
-        RangeTblRef *reference = makeNode(RangeTblRef);
-        reference->rtindex = list_length(query->rtable);
-        (arm == first ? operation->larg : operation->rarg) = as_node(reference);
+        (arm == first ? operation->larg : operation->rarg) =
+            make_reference(list_length(query->rtable));
     }
     for (TargetEntry *target : each<TargetEntry>(first->targetList)) {
         Var *column = makeVarFromTargetEntry(1, target);

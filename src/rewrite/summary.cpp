@@ -226,9 +226,9 @@ private:
 
     bool equates_key(Node *condition, const BaseTable &table) const
     {
-        if (!is_opclause(condition) || list_length(castNode(OpExpr, condition)->args) != 2)
+        const OpExpr *comparison = as_comparison(condition);
+        if (comparison == nullptr)
             return false;
-        const OpExpr *comparison = castNode(OpExpr, condition);
         Node *left = without_relabeling(as_node(linitial(comparison->args)));
         Node *right = without_relabeling(as_node(lsecond(comparison->args)));
         const auto is_column = [](Node *node, Index position, AttrNumber number) {
