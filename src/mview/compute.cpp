@@ -174,9 +174,8 @@ void compute_part(const Survey &survey, PartSurvey &part, const PendingChanges &
     const auto bound = [&] {
         return part.part.bound != nullptr ? filter_for(survey, part) : nullptr;
     };
-    MemoryContext scratch = new_context("pg_restock view query");
     PushActiveSnapshot(survey.snapshot);
-    in_context(scratch, [&] {
+    in_scratch_context("pg_restock view query", [&] {
         const char *obstacle = aggregate_star(survey, part, pending, bound(), sink);
         const char *name = get_rel_name(part.part.relid);
         if (obstacle == nullptr) {
@@ -184,7 +183,7 @@ void compute_part(const Survey &survey, PartSurvey &part, const PendingChanges &
             return;
         }
         elog(DEBUG1, "\"%s\" is computed by the executor: %s", name, obstacle);
-        MemoryContextReset(scratch);
+        MemoryContextReset(CurrentMemoryContext);
         part.matched_joins = record_used_keys(survey, part, pending);
         Query *query = query_on_sources(survey, part, pending);
         if (records_groupings(query))
@@ -192,7 +191,6 @@ void compute_part(const Survey &survey, PartSurvey &part, const PendingChanges &
         run_query(part.part.bound != nullptr ? filtered(query, bound()) : query, sink);
     });
     PopActiveSnapshot();
-    MemoryContextDelete(scratch);
 }
 
 } // namespace restock

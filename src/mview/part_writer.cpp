@@ -345,13 +345,11 @@ uint64 write_part(const Survey &survey, PartSurvey &part, const History *history
 void verify_part(const Survey &survey, PartSurvey &part, const History *history,
                  const PendingChanges &pending)
 {
-    MemoryContext scratch = new_context("pg_restock verification");
-    in_context(scratch, [&] {
+    in_scratch_context("pg_restock verification", [&] {
         PartVerifier verifier(survey, history);
         compute_part(survey, part, pending, verifier);
         verifier.finish(part.part);
     });
-    MemoryContextDelete(scratch);
 }
 
 } // namespace restock

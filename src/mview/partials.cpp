@@ -153,13 +153,11 @@ uint64 Partials::compute(PartSurvey &slice)
     if (!pending_.has_rows(slice.part.relid, slices_.snapshot))
         return 0;
     uint64 bytes = 0;
-    MemoryContext scratch = new_context("pg_restock slice");
-    in_context(scratch, [&] {
+    in_scratch_context("pg_restock slice", [&] {
         PartialWriter writer(slices_.mview.id, slice.part.relid, split_);
         compute_part(slices_, slice, pending_, writer);
         bytes = writer.finish();
     });
-    MemoryContextDelete(scratch);
     return bytes;
 }
 
@@ -192,8 +190,7 @@ bool Partials::complete()
 
 void Partials::merge_rows(Tuplestorestate *merged) const
 {
-    MemoryContext scratch = new_context("pg_restock merge");
-    in_context(scratch, [&] {
+    in_scratch_context("pg_restock merge", [&] {
         const StoredChunks chunks(slices_.mview.id);
         PartialMerger merger(split_, merged);
         for (const PartSurvey &slice : slices_.parts) {
@@ -206,7 +203,6 @@ void Partials::merge_rows(Tuplestorestate *merged) const
         }
         merger.flush();
     });
-    MemoryContextDelete(scratch);
 }
 
 void Partials::merge_into(PartSurvey &whole, RowSink &sink) const
@@ -215,9 +211,8 @@ void Partials::merge_into(PartSurvey &whole, RowSink &sink) const
     for (const PartSurvey &slice : slices_.parts)
         whole.matched_joins &= slice.matched_joins;
 
-    MemoryContext scratch = new_context("pg_restock view query");
     PushActiveSnapshot(slices_.snapshot);
-    in_context(scratch, [&] {
+    in_scratch_context("pg_restock view query", [&] {
         Tuplestorestate *merged = tuplestore_begin_heap(false, false, spool_memory_kb());
         merge_rows(merged);
         const auto count = static_cast<double>(tuplestore_tuple_count(merged));
@@ -235,7 +230,6 @@ void Partials::merge_into(PartSurvey &whole, RowSink &sink) const
         tuplestore_end(merged);
     });
     PopActiveSnapshot();
-    MemoryContextDelete(scratch);
 }
 
 } // namespace restock

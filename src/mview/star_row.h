@@ -89,8 +89,7 @@ bool scan_inputs(const Survey &survey, const StarRow &row, size_t table,
                 indexes[input.place] =
                     get_attnum(leaves[i], get_attname(parent, input.column, false)) - 1;
         Relation heap = table_open(leaves[i], NoLock);
-        MemoryContext batches = new_context("pg_restock batches");
-        in_context(batches, [&] {
+        in_scratch_context("pg_restock batches", [&] {
             scan_heap(heap, survey.snapshot, [&](TupleBatch &batch) {
                 for (const StarRow::Input &input : row.inputs())
                     if (input.table == table)
@@ -98,7 +97,6 @@ bool scan_inputs(const Survey &survey, const StarRow &row, size_t table,
                 return going = visit(columns, all_rows(batch.size()));
             });
         });
-        MemoryContextDelete(batches);
         table_close(heap, NoLock);
     }
     return going;

@@ -84,8 +84,7 @@ JoinSet record_used_keys(const Survey &survey, const PartSurvey &part,
     if (!survey.definition.has_fact)
         return 0;
     JoinSet matched = 0;
-    MemoryContext scratch = new_context("pg_restock used keys");
-    in_context(scratch, [&] {
+    in_scratch_context("pg_restock used keys", [&] {
         const KeyRecorder recorder(
             survey, pending,
             survey.mview.rewrite ? keyed_joins(survey.definition, InvalidSnapshot).keyed : 0);
@@ -93,7 +92,6 @@ JoinSet record_used_keys(const Survey &survey, const PartSurvey &part,
             recorder.read_fact(leaf);
         matched = recorder.record(part);
     });
-    MemoryContextDelete(scratch);
     return matched;
 }
 

@@ -45,6 +45,15 @@ void in_context(MemoryContext context, Body &&body)
     MemoryContextSwitchTo(previous);
 }
 
+// Frees all that body allocates.
+template <typename Body>
+void in_scratch_context(const char *name, Body &&body)
+{
+    MemoryContext scratch = new_context(name);
+    in_context(scratch, body);
+    MemoryContextDelete(scratch);
+}
+
 inline size_t maintenance_memory()
 {
     return static_cast<size_t>(maintenance_work_mem) * 1024;

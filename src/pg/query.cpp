@@ -12,17 +12,6 @@ extern "C" {
 namespace restock {
 namespace {
 
-// Positions in an error refer to the user's query, not to the statement that called us.
-void report_position_in_query(void *sql)
-{
-    const int position = geterrposition();
-    if (position > 0) {
-        errposition(0);
-        internalerrposition(position);
-        internalerrquery(static_cast<const char *>(sql));
-    }
-}
-
 [[noreturn]] void refuse_statement()
 {
     ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -42,10 +31,19 @@ Oid source_relation(const char *source)
     return RangeVarGetRelid(parse_table_name(source), NoLock, may_be_query);
 }
 
+void report_position_in(void *sql)
+{
+    const int position = geterrposition();
+    if (position > 0) {
+        errposition(0);
+        internalerrposition(position);
+        internalerrquery(static_cast<const char *>(sql));
+    }
+}
+
 Query *parse_query(const char *sql)
 {
-    ErrorContextCallback callback{error_context_stack, report_position_in_query,
-                                  const_cast<char *>(sql)};
+    ErrorContextCallback callback{error_context_stack, report_position_in, const_cast<char *>(sql)};
     error_context_stack = &callback;
     List *statements = pg_parse_query(sql);
     if (list_length(statements) != 1 || !IsA(linitial_node(RawStmt, statements)->stmt, SelectStmt))

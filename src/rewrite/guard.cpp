@@ -103,16 +103,14 @@ const List *guard_of(const PlannedStmt *plan)
 
 bool guard_holds(const List *guard, Snapshot snapshot)
 {
-    MemoryContext scratch = new_context("pg_restock guard");
     bool holds = false;
-    in_context(scratch, [&] {
+    in_scratch_context("pg_restock guard", [&] {
         holds = why_off(list_nth_node(Query, guard, statement_field)) == nullptr;
         for (int i = first_view_field; holds && i < list_length(guard); i += 2)
             holds = view_holds(intVal(list_nth(guard, i)),
                                DatumGetUInt64(list_nth_node(Const, guard, i + 1)->constvalue),
                                snapshot);
     });
-    MemoryContextDelete(scratch);
     return holds;
 }
 
