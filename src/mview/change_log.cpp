@@ -1,12 +1,11 @@
 #include "mview/change_log.h"
 
 #include "mview/keys.h"
-#include "mview/registry.h"
+#include "mview/watches.h"
 #include "pg/function.h"
 
 extern "C" {
 #include "utils/hsearch.h"
-#include "utils/inval.h"
 }
 
 namespace restock {
@@ -35,15 +34,7 @@ struct {
     int64 key;
 } last_key;
 
-bool recorded_freshness = false; // in this transaction
-
-void forget_notes()
-{
-    if (notes != nullptr)
-        hash_destroy(notes);
-    notes = nullptr;
-    era++;
-}
+bool has_refreshed = false; // in this transaction
 
 void log_change(int32 mview_id, Oid leaf, int32 tag, std::optional<Datum> key)
 {
@@ -51,16 +42,6 @@ void log_change(int32 mview_id, Oid leaf, int32 tag, std::optional<Datum> key)
     insert_own_row("mview_log",
                    {Int32GetDatum(mview_id), ObjectIdGetDatum(leaf), Int32GetDatum(tag), key,
                     Int64GetDatum(writer), Int64GetDatum(GetCurrentCommandId(true))});
-}
-
-// Reads the latest watches: whoever adds one waits for the table's writers first.
-template <typename Visit>
-void for_each_watch(Oid leaf, Visit &&visit)
-{
-    for (const Oid base : with_ancestors(leaf))
-        scan_own_rows(
-            "mview_watches", ObjectIdGetDatum(base), InvalidSnapshot,
-            [&](const OwnRow &row) { visit(DatumGetInt32(row[1]), DatumGetBool(row[2])); });
 }
 
 // Any role may call the note functions, so they serve only one that could have written the table.
@@ -125,12 +106,6 @@ inline Datum note_leaf(FmgrInfo *call, const Note &note)
     return BoolGetDatum(false);
 }
 
-int64 with_epoch(TransactionId xid, FullTransactionId next)
-{
-    const auto behind = static_cast<uint32>(XidFromFullTransactionId(next) - xid);
-    return static_cast<int64>(U64FromFullTransactionId(next) - behind);
-}
-
 } // namespace
 
 RESTOCK_FUNCTION(note_write)
@@ -172,20 +147,34 @@ RESTOCK_FUNCTION(note_key)
     PG_RETURN_BOOL(false);
 }
 
+void log_writes_anew()
+{
+    if (notes != nullptr)
+        hash_destroy(notes);
+    notes = nullptr;
+    era++;
+}
+
+void note_refresh()
+{
+    log_writes_anew();
+    has_refreshed = true;
+}
+
 void start_change_log()
 {
     RegisterXactCallback(
         [](XactEvent event, void *) {
-            forget_notes();
+            log_writes_anew();
             if (event == XACT_EVENT_COMMIT || event == XACT_EVENT_ABORT ||
                 event == XACT_EVENT_PREPARE)
-                recorded_freshness = false;
+                has_refreshed = false;
         },
         nullptr);
     RegisterSubXactCallback(
         [](SubXactEvent event, SubTransactionId, SubTransactionId, void *) {
             if (event == SUBXACT_EVENT_ABORT_SUB)
-                forget_notes();
+                log_writes_anew();
         },
         nullptr);
 }
@@ -198,7 +187,7 @@ void note_silent_write(Oid leaf)
 
 void note_truncate(Oid leaf)
 {
-    if (recorded_freshness && OidIsValid(own_relation("mview_log")))
+    if (has_refreshed && OidIsValid(own_relation("mview_log")))
         note_silent_write(leaf);
 }
 
@@ -217,91 +206,6 @@ void trim_change_log(int32 mview_id, Snapshot snapshot, std::optional<std::span<
         return !leaves.has_value() ||
                std::find(leaves->begin(), leaves->end(), DatumGetObjectId(row[1])) != leaves->end();
     });
-}
-
-Horizon Horizon::of(Snapshot snapshot)
-{
-    forget_notes();
-    recorded_freshness = true;
-
-    Horizon horizon;
-    const size_t size = first_running + snapshot->xcnt;
-    horizon.fields_ = {allocate<int64>(size), size};
-    horizon.fields_[own_transaction] =
-        static_cast<int64>(U64FromFullTransactionId(GetTopFullTransactionId()));
-    horizon.fields_[command] = horizon.fields_[end_of_own_writes] = snapshot->curcid;
-    const FullTransactionId next = ReadNextFullTransactionId();
-    horizon.fields_[xmax] = with_epoch(snapshot->xmax, next);
-    for (uint32 i = 0; i < snapshot->xcnt; i++)
-        horizon.fields_[first_running + i] = with_epoch(snapshot->xip[i], next);
-    return horizon;
-}
-
-Horizon Horizon::from_datum(Datum stored)
-{
-    Horizon horizon;
-    horizon.fields_ = copy_int8_array(stored);
-    return horizon;
-}
-
-Datum Horizon::to_datum() const
-{
-    return int8_array(fields_);
-}
-
-void Horizon::end_own_writes()
-{
-    CommandCounterIncrement();
-    forget_notes();
-    fields_[end_of_own_writes] = GetCurrentCommandId(false);
-}
-
-bool Horizon::covers(const LoggedChange &change, bool to_view_itself) const
-{
-    if (change.writer == fields_[own_transaction])
-        return change.command < fields_[to_view_itself ? end_of_own_writes : command];
-    return change.writer < fields_[xmax] &&
-           std::find(fields_.begin() + first_running, fields_.end(), change.writer) ==
-               fields_.end();
-}
-
-bool is_watched(Oid base, int32 mview_id, bool every_write)
-{
-    bool found = false;
-    scan_own_rows("mview_watches", ObjectIdGetDatum(base), InvalidSnapshot, [&](const OwnRow &row) {
-        found |= DatumGetInt32(row[1]) == mview_id && DatumGetBool(row[2]) == every_write;
-    });
-    return found;
-}
-
-void add_watch(Oid base, int32 mview_id, bool every_write)
-{
-    insert_own_row("mview_watches",
-                   {ObjectIdGetDatum(base), Int32GetDatum(mview_id), BoolGetDatum(every_write)});
-    // Cached plans on the table have a new view to consider.
-    CacheInvalidateRelcacheByRelid(base);
-    CommandCounterIncrement();
-    forget_notes();
-}
-
-bool needs_shared_triggers(Oid base)
-{
-    bool needed = false;
-    scan_own_rows("mview_watches", ObjectIdGetDatum(base), InvalidSnapshot,
-                  [&](const OwnRow &row) { needed |= DatumGetBool(row[2]); });
-    return needed;
-}
-
-Vector<Oid> remove_watches(int32 mview_id)
-{
-    Vector<Oid> bases;
-    remove_own_rows("mview_watches", std::nullopt, InvalidSnapshot, [&](const OwnRow &row) {
-        const bool ours = DatumGetInt32(row[1]) == mview_id;
-        if (ours)
-            bases.push_back(DatumGetObjectId(row[0]));
-        return ours;
-    });
-    return bases;
 }
 
 } // namespace restock

@@ -21,6 +21,11 @@ struct LoggedChange {
 // Once, when the library is loaded.
 void start_change_log();
 
+// A transaction logs its writes to a leaf only once. After these, it logs the next one again.
+void log_writes_anew();
+// For a refresh that has just taken its snapshot.
+void note_refresh();
+
 // For a write that fired no trigger.
 void note_silent_write(Oid leaf);
 
@@ -51,31 +56,5 @@ void read_change_log(int32 mview_id, Snapshot snapshot, Visit &&visit)
 // Deletes the entries that the snapshot sees: all, or those about the given leaves.
 void trim_change_log(int32 mview_id, Snapshot snapshot,
                      std::optional<std::span<const Oid>> leaves = std::nullopt);
-
-// A snapshot in a form that can be stored: it tells which entries a refresh has accounted for.
-class Horizon {
-public:
-    // The writes that the snapshot sees. Also starts logging this transaction's writes anew.
-    static Horizon of(Snapshot snapshot);
-    static Horizon from_datum(Datum stored);
-    Datum to_datum() const;
-
-    // A refresh writes to the view after its snapshot. This marks the end of those writes.
-    void end_own_writes();
-
-    bool covers(const LoggedChange &change, bool to_view_itself) const;
-
-private:
-    enum Field { own_transaction, command, end_of_own_writes, xmax, first_running };
-    std::span<int64> fields_;
-};
-
-// A watch has changes to the table and its partitions logged for the view. The shared triggers
-// serve those with every_write. Adding one needs a lock that stops the table's writers.
-bool is_watched(Oid base, int32 mview_id, bool every_write);
-void add_watch(Oid base, int32 mview_id, bool every_write);
-bool needs_shared_triggers(Oid base);
-// Returns the tables that were watched.
-Vector<Oid> remove_watches(int32 mview_id);
 
 } // namespace restock

@@ -6,7 +6,6 @@
 #include "pg/subtransaction.h"
 
 extern "C" {
-#include "commands/extension.h"
 #include "common/hashfn.h"
 #include "utils/inval.h"
 }
@@ -23,8 +22,8 @@ struct Structure {
     Vector<const char *> key_names;
     Vector<Source> sources; // each once
     uint64 records = 0;     // for a calendar
-    mutable uint64 checked_commits =
-        0; // of the last snapshot that the fingerprints were read after
+    // Of the last snapshot that the fingerprints were read after.
+    mutable uint64 checked_commits = 0;
 };
 
 CatalogCache<Structure> structures;
@@ -37,14 +36,6 @@ bool is_locked_against_readers(Oid table)
     return false;
 }
 
-template <typename Visit>
-void for_each_horizon(const Mview &mview, Snapshot snapshot, Visit &&visit)
-{
-    constexpr int horizon_column = 6;
-    scan_own_rows("mview_states", Int32GetDatum(mview.id), snapshot,
-                  [&](const OwnRow &row) { visit(row[horizon_column]); });
-}
-
 bool follows_calendar(const Survey &survey)
 {
     return survey.layout.has_value() && survey.layout->mapping.kind == Mapping::Kind::calendar;
@@ -55,10 +46,8 @@ bool follows_calendar(const Survey &survey)
 uint64 hash_records(const Mview &mview, Snapshot snapshot)
 {
     uint64 hash = 0;
-    for_each_horizon(mview, snapshot, [&](Datum horizon) {
-        for (const int64 field : copy_int8_array(horizon))
-            hash = hash_combine64(hash, field);
-    });
+    for (const Horizon &horizon : recorded_horizons(mview.id, snapshot))
+        hash = hash_combine64(hash, horizon.hash());
     read_change_log(mview.id, snapshot, [&](std::span<LoggedChange> changes) {
         for (const LoggedChange &change : changes)
             if (change.tag != any_write)
@@ -76,11 +65,9 @@ bool is_ahead_of_snapshot(const Mview &mview, Snapshot snapshot)
     // Only a horizon of this transaction covers anything that it did.
     const LoggedChange start{InvalidOid, any_write, std::nullopt,
                              static_cast<int64>(U64FromFullTransactionId(own)), -1};
-    bool found = false;
-    for_each_horizon(mview, snapshot, [&](Datum horizon) {
-        found |= Horizon::from_datum(horizon).covers(start, false);
-    });
-    return found;
+    const Vector<Horizon> horizons = recorded_horizons(mview.id, snapshot);
+    return std::any_of(horizons.begin(), horizons.end(),
+                       [&](const Horizon &horizon) { return horizon.covers(start, false); });
 }
 
 // The same for snapshots that see the same transactions as ended.
@@ -252,20 +239,6 @@ uint64 digest_of(const Freshness &freshness)
 }
 
 } // namespace
-
-Vector<int32> views_watching(Oid table)
-{
-    Relation rel = table_open(table, NoLock);
-    const bool has_triggers = rel->trigdesc != nullptr;
-    table_close(rel, NoLock);
-    Vector<int32> views;
-    // Where the library is preloaded and the extension absent, anyone may own these names.
-    if (has_triggers && OidIsValid(own_relation("mview_watches")) && !creating_extension &&
-        OidIsValid(get_extension_oid("pg_restock", true)))
-        scan_own_rows("mview_watches", ObjectIdGetDatum(table), InvalidSnapshot,
-                      [&](const OwnRow &row) { views.push_back(DatumGetInt32(row[1])); });
-    return views;
-}
 
 bool is_definition_locked(const Mview &mview)
 {

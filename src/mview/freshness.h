@@ -6,9 +6,6 @@
 
 namespace restock {
 
-// The views that are told of changes to the table, which the caller has locked.
-Vector<int32> views_watching(Oid table);
-
 inline constexpr const char *locked_out =
     "another transaction has locked the view or one of its tables";
 

@@ -140,8 +140,7 @@ void History::remember(const Entry &entry)
     entries_.push_back(entry);
     insert_own_row("mview_history",
                    {Int32GetDatum(survey_.mview.id), CStringGetTextDatum(entry.bound),
-                    entry.bucket != nullptr ? std::optional(CStringGetTextDatum(entry.bucket))
-                                            : std::nullopt});
+                    optional_text(entry.bucket)});
 }
 
 // A calendar can also take a live bucket away from a part.

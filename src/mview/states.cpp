@@ -1,9 +1,23 @@
 #include "mview/states.h"
 
 #include "mview/used_keys.h"
+#include "pg/types.h"
 
 namespace restock {
 namespace {
+
+// The columns of mview_states.
+enum StateColumn {
+    part_column = 1,
+    considered_column,
+    untracked_column,
+    refreshed_at_column,
+    definition_column,
+    horizon_column,
+    sources_column,
+    matched_joins_column,
+    groupings_column
+};
 
 struct Recorded {
     int64 identity;
@@ -34,20 +48,20 @@ Vector<State> read_states(int32 id, Snapshot snapshot)
 {
     Vector<State> states;
     scan_own_rows("mview_states", Int32GetDatum(id), snapshot, [&](const OwnRow &row) {
-        PartRecord record{DatumGetBool(row[2]), nullptr, std::nullopt};
-        if (const std::optional<Datum> untracked = row.optional(3))
+        PartRecord record{DatumGetBool(row[considered_column]), nullptr, std::nullopt};
+        if (const std::optional<Datum> untracked = row.optional(untracked_column))
             record.untracked = TextDatumGetCString(*untracked);
-        if (const std::optional<Datum> time = row.optional(4))
+        if (const std::optional<Datum> time = row.optional(refreshed_at_column))
             record.refreshed_at = DatumGetTimestampTz(*time);
-        const std::span<int64> pairs = copy_int8_array(row[7]);
-        states.push_back({DatumGetObjectId(row[1]),
+        const std::span<int64> pairs = copy_int8_array(row[sources_column]);
+        states.push_back({DatumGetObjectId(row[part_column]),
                           record,
-                          DatumGetUInt64(row[5]),
-                          Horizon::from_datum(row[6]),
+                          DatumGetUInt64(row[definition_column]),
+                          Horizon::from_datum(row[horizon_column]),
                           {reinterpret_cast<Recorded *>(pairs.data()), pairs.size() / 2},
-                          DatumGetUInt64(row[8]),
+                          DatumGetUInt64(row[matched_joins_column]),
                           std::nullopt});
-        if (const std::optional<Datum> groupings = row.optional(9))
+        if (const std::optional<Datum> groupings = row.optional(groupings_column))
             states.back().groupings = copy_int8_array(*groupings);
     });
     // An old snapshot may see two states of a part: its own transaction's is the later.
@@ -295,6 +309,15 @@ Vector<std::span<int64>> recorded_groupings(int32 mview_id, Snapshot snapshot)
     return groupings;
 }
 
+Vector<Horizon> recorded_horizons(int32 mview_id, Snapshot snapshot)
+{
+    Vector<Horizon> horizons;
+    scan_own_rows("mview_states", Int32GetDatum(mview_id), snapshot, [&](const OwnRow &row) {
+        horizons.push_back(Horizon::from_datum(row[horizon_column]));
+    });
+    return horizons;
+}
+
 void record_state(const Survey &survey, const PartSurvey &part, const Horizon &horizon,
                   const PartRecord &record)
 {
@@ -303,9 +326,6 @@ void record_state(const Survey &survey, const PartSurvey &part, const Horizon &h
         sources.push_back({source.identity(), static_cast<int64>(source.print.fingerprint)});
     std::sort(sources.begin(), sources.end(),
               [](const Recorded &a, const Recorded &b) { return a.identity < b.identity; });
-    std::optional<Datum> untracked;
-    if (record.untracked != nullptr)
-        untracked = CStringGetTextDatum(record.untracked);
     std::optional<Datum> time;
     if (record.refreshed_at.has_value())
         time = TimestampTzGetDatum(*record.refreshed_at);
@@ -314,7 +334,7 @@ void record_state(const Survey &survey, const PartSurvey &part, const Horizon &h
         groupings = int8_array(*part.groupings);
     insert_own_row("mview_states",
                    {Int32GetDatum(survey.state_id()), ObjectIdGetDatum(part.part.relid),
-                    BoolGetDatum(record.considered), untracked, time,
+                    BoolGetDatum(record.considered), optional_text(record.untracked), time,
                     UInt64GetDatum(survey.fingerprint), horizon.to_datum(),
                     int8_array({reinterpret_cast<int64 *>(sources.data()), 2 * sources.size()}),
                     UInt64GetDatum(part.matched_joins), groupings});

@@ -1,7 +1,7 @@
 // What each part of a view was computed from, and whether that still holds.
 #pragma once
 
-#include "mview/own_table.h"
+#include "mview/horizon.h"
 #include "mview/survey.h"
 
 namespace restock {
@@ -20,6 +20,9 @@ void record_state(const Survey &survey, const PartSurvey &part, const Horizon &h
 
 // Each part's PartSurvey::groupings as the snapshot sees them, whether or not they still hold.
 Vector<std::span<int64>> recorded_groupings(int32 mview_id, Snapshot snapshot);
+
+// Of each state that the snapshot sees.
+Vector<Horizon> recorded_horizons(int32 mview_id, Snapshot snapshot);
 
 // Removes the states and keys of the parts for which the test holds.
 template <typename Test>

@@ -1,6 +1,7 @@
 // mview_partitions and explain_mview
 #include "mview/partials.h"
 #include "pg/function.h"
+#include "pg/types.h"
 
 namespace restock {
 namespace {
@@ -55,13 +56,12 @@ Survey *survey_with_underlying(const Mview &mview, std::span<const Mview> all)
 void return_status(FunctionCallInfo fcinfo, Oid partition, const PartSurvey &part)
 {
     static constexpr std::array names{"fresh", "considered_fresh", "stale", "unusable"};
-    return_row(
-        fcinfo,
-        {OidIsValid(partition) ? ResultValue(ObjectIdGetDatum(partition)) : std::nullopt,
-         CStringGetTextDatum(names[static_cast<int>(part.staleness)]),
-         part.reason != nullptr ? ResultValue(CStringGetTextDatum(part.reason)) : std::nullopt,
-         part.refreshed_at.has_value() ? ResultValue(TimestampTzGetDatum(*part.refreshed_at))
-                                       : std::nullopt});
+    return_row(fcinfo,
+               {OidIsValid(partition) ? ResultValue(ObjectIdGetDatum(partition)) : std::nullopt,
+                CStringGetTextDatum(names[static_cast<int>(part.staleness)]),
+                optional_text(part.reason),
+                part.refreshed_at.has_value() ? ResultValue(TimestampTzGetDatum(*part.refreshed_at))
+                                              : std::nullopt});
 }
 
 void return_capability(FunctionCallInfo fcinfo, const char *name, bool possible, const char *reason)

@@ -4,6 +4,7 @@
 #include "mview/dependents.h"
 #include "mview/own_table.h"
 #include "mview/registry.h"
+#include "mview/watches.h"
 #include "pg/catalog.h"
 #include "pg/function.h"
 #include "pg/names.h"
@@ -179,6 +180,7 @@ bool track_tree(int32 mview_id, Oid root, const BaseTable &table, std::span<cons
     if (is_watched(root, mview_id, every_write))
         return changed;
     add_watch(root, mview_id, every_write);
+    log_writes_anew();
     return true;
 }
 

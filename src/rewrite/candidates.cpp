@@ -1,6 +1,7 @@
 #include "rewrite/candidates.h"
 
 #include "mview/definition.h"
+#include "mview/watches.h"
 #include "pg/subtransaction.h"
 #include "rewrite/settings.h"
 
