@@ -263,4 +263,12 @@ Definition analyze_definition(const Query *query)
     return definition;
 }
 
+Definition read_definition(const Mview &mview)
+{
+    Relation view = relation_open(mview.definition, AccessShareLock);
+    const Definition definition = analyze_definition(get_view_query(view));
+    relation_close(view, NoLock);
+    return definition;
+}
+
 } // namespace restock

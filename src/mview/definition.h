@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mview/determinism.h"
-#include "pg/memory.h"
+#include "mview/registry.h"
 
 namespace restock {
 
@@ -45,10 +45,18 @@ struct Definition {
     uint64 fingerprint = 0;
 
     bool is_fact(size_t table) const { return has_fact && table == 0; }
+    bool has_partitioned_fact() const
+    {
+        return has_fact && tables[0].entry->relkind == RELKIND_PARTITIONED_TABLE &&
+               tables[0].entry->inh;
+    }
 };
 
 // Locks the tables that the query names, but none of their partitions.
 Definition analyze_definition(const Query *query);
+
+// The same, for a view's stored query.
+Definition read_definition(const Mview &mview);
 
 // Every table in the query, in an order that is the same for a copy. Only the first three fields
 // are set.

@@ -200,12 +200,11 @@ Mappings find_mappings(const Definition &definition)
         return {{}, "the query has UNION, INTERSECT or EXCEPT"};
     if (query->limitCount != nullptr || query->limitOffset != nullptr)
         return {{}, "the query has LIMIT or OFFSET"};
-    const RangeTblEntry *fact = definition.has_fact ? definition.tables[0].entry : nullptr;
-    if (fact == nullptr || fact->relkind != RELKIND_PARTITIONED_TABLE || !fact->inh)
+    if (!definition.has_partitioned_fact())
         return {{},
                 "no partitioned table is read just once, in the query's own FROM, and outside the "
                 "nullable side of an outer join"};
-    Relation rel = table_open(fact->relid, NoLock);
+    Relation rel = table_open(definition.tables[0].relid, NoLock);
     const Mappings mappings = Finder(definition, rel).find();
     table_close(rel, NoLock);
     return mappings;

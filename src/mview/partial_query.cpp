@@ -310,9 +310,7 @@ private:
 bool sums_up_partitions(const Definition &definition)
 {
     const Query *query = definition.query;
-    const RangeTblEntry *fact = definition.has_fact ? definition.tables[0].entry : nullptr;
-    return (query->hasAggs || query->groupClause != NIL) && fact != nullptr &&
-           fact->relkind == RELKIND_PARTITIONED_TABLE && fact->inh;
+    return (query->hasAggs || query->groupClause != NIL) && definition.has_partitioned_fact();
 }
 
 SplitQuery split_query(const Definition &definition)

@@ -108,6 +108,16 @@ void register_mview(const Mview &mview)
     CommandCounterIncrement();
 }
 
+const char *why_untrusted(const Mview &mview)
+{
+    if (!relation_exists(mview.definition))
+        return "the view's definition was dropped";
+    // Whoever owns the definition can replace it with code of their own.
+    if (!has_privs_of_role(owner_of(mview.definition), owner_of(mview.table)))
+        return "the view and its definition have different owners";
+    return nullptr;
+}
+
 Vector<Oid> with_ancestors(Oid relid)
 {
     Vector<Oid> lineage;

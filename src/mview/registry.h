@@ -28,6 +28,9 @@ std::optional<Mview> find_mview_by_id(int32 id);
 Mview callers_mview(Oid table);
 void register_mview(const Mview &mview);
 
+// Why the view's definition must not be read on behalf of its owner, or nullptr.
+const char *why_untrusted(const Mview &mview);
+
 // Runs body as the view's owner, under the settings with which the view was created.
 template <typename Body>
 void run_as_view_owner(const Mview &mview, Body &&body)

@@ -7,31 +7,19 @@
 extern "C" {
 #include "catalog/pg_inherits.h"
 #include "common/hashfn.h"
-#include "rewrite/rewriteHandler.h"
 #include "utils/inval.h"
 }
 
 namespace restock {
 namespace {
 
-Definition read_definition(const Mview &mview)
-{
-    Relation view = relation_open(mview.definition, AccessShareLock);
-    const Definition definition = analyze_definition(get_view_query(view));
-    relation_close(view, NoLock);
-    return definition;
-}
-
 const char *why_unusable(Survey &survey, Relation table)
 {
     const Mview &mview = survey.mview;
-    if (!relation_exists(mview.definition))
-        return "the view's definition was dropped";
+    if (const char *why = why_untrusted(mview))
+        return why;
     if (!is_partitioned(table) && find_inheritance_children(mview.table, NoLock) != NIL)
         return "other tables inherit from the view's table";
-    // Whoever owns the definition can replace it with code of their own.
-    if (!has_privs_of_role(owner_of(mview.definition), table->rd_rel->relowner))
-        return "the view and its definition have different owners";
     survey.definition = read_definition(mview);
     if (const char *varies = survey.definition.determinism.varies)
         return psprintf("the query %s", varies);

@@ -13,7 +13,6 @@ extern "C" {
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_proc.h"
 #include "optimizer/optimizer.h"
-#include "rewrite/rewriteHandler.h"
 #include "rewrite/rewriteManip.h"
 }
 
@@ -74,12 +73,9 @@ public:
     const char *describe()
     {
         const Mview &mview = summary_.mview;
-        // Whoever owns the definition can replace it with code of their own.
-        if (!has_privs_of_role(owner_of(mview.definition), GetUserId()))
-            return "the view and its definition have different owners";
-        Relation view = relation_open(mview.definition, AccessShareLock);
-        definition_ = analyze_definition(get_view_query(view));
-        relation_close(view, NoLock);
+        if (const char *why = why_untrusted(mview))
+            return why;
+        definition_ = read_definition(mview);
         summary_.fingerprint = definition_.fingerprint;
         if (const char *obstacle = take_query_apart())
             return psprintf("the view's query %s", obstacle);
