@@ -23,6 +23,25 @@ private:
     Vector<Column> columns_;
 };
 
+// Reads one key from the rows of one leaf.
+class KeyReader {
+public:
+    KeyReader(Oid table, Oid leaf, std::span<const AttrNumber> columns);
+
+    // False if the key has a NULL. The other two are about the key last read.
+    bool read(TupleTableSlot *row);
+    int64 number() const { return numbering_.number(values_.data()); }
+    // Unlike equal numbers, equal images prove the keys equal. It lasts until the next call.
+    std::string_view image();
+
+private:
+    KeyNumbering numbering_;
+    Vector<AttrNumber> columns_;
+    Vector<FormData_pg_attribute> types_;
+    Vector<Datum> values_;
+    StringInfoData image_{};
+};
+
 // Past its memory limit, a set keeps only its range: it may then hold keys never added.
 class KeySet {
 public:

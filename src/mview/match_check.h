@@ -1,29 +1,9 @@
 // Finds out whether every key by which rows refer to a dimension has a row there.
 #pragma once
 
-#include "mview/keys.h"
 #include "storage/image_set.h"
 
 namespace restock {
-
-// Reads one key from the rows of one leaf.
-class KeyReader {
-public:
-    KeyReader(Oid table, Oid leaf, std::span<const AttrNumber> columns);
-
-    // False if the key has a NULL. The other two are about the key last read.
-    bool read(TupleTableSlot *row);
-    int64 number() const { return numbering_.number(values_.data()); }
-    // Unlike equal numbers, equal images prove the keys equal. It lasts until the next call.
-    std::string_view image();
-
-private:
-    KeyNumbering numbering_;
-    Vector<AttrNumber> columns_;
-    Vector<FormData_pg_attribute> types_;
-    Vector<Datum> values_;
-    StringInfoData image_{};
-};
 
 // It errs towards "no": for keys that are equal in different bytes, and when memory runs out.
 class MatchCheck {

@@ -1,6 +1,6 @@
 #include "mview/part_writer.h"
 
-#include "mview/grouping.h"
+#include "mview/table_sink.h"
 #include "pg/catalog.h"
 #include "pg/names.h"
 #include "pg/sql.h"
@@ -11,74 +11,13 @@
 #include "storage/router.h"
 
 extern "C" {
-#include "access/tupconvert.h"
-#include "commands/trigger.h"
-#include "common/hashfn.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
-#include "utils/numeric.h"
 #include "utils/typcache.h"
 }
 
 namespace restock {
 namespace {
-
-// Puts the query's rows into the layout of the view's table, and leaves out those in its history.
-class TableSink : public RowSink {
-public:
-    void add(const Datum *values, const bool *nulls) final
-    {
-        ExecClearTuple(row_);
-        for (size_t i = 0; i < survey_.columns.size(); i++) {
-            row_->tts_values[survey_.columns[i] - 1] = values[i];
-            row_->tts_isnull[survey_.columns[i] - 1] = nulls[i];
-        }
-        ExecStoreVirtualTuple(row_);
-        if (history_ == nullptr || !history_->holds(row_))
-            add_computed(row_, has_masks_ ? DatumGetInt32(values[survey_.columns.size()]) : 0);
-    }
-
-protected:
-    TableSink(const Survey &survey, const History *history)
-        : survey_(survey), history_(history), view_(table_open(survey.mview.table, NoLock)),
-          has_masks_(records_groupings(survey.definition.query)), row_(virtual_row(view_))
-    {
-    }
-    ~TableSink() = default;
-
-    static TupleTableSlot *virtual_row(Relation table)
-    {
-        TupleTableSlot *row =
-            MakeSingleTupleTableSlot(CreateTupleDescCopy(RelationGetDescr(table)), &TTSOpsVirtual);
-        std::fill_n(row->tts_isnull, RelationGetNumberOfAttributes(table), true);
-        return row;
-    }
-
-    virtual void add_computed(TupleTableSlot *row, int32 mask) = 0;
-
-    // Visits the rows that a leaf of the view had, in the view's layout, with whether they are
-    // history.
-    template <typename Visit>
-    void scan_stored(Oid leaf, Visit &&visit)
-    {
-        Relation table = table_open(leaf, NoLock);
-        AttrMap *columns = build_attrmap_by_name(RelationGetDescr(table), RelationGetDescr(view_));
-        table_close(table, NoLock);
-        TupleTableSlot *row = virtual_row(view_);
-        scan_rows(leaf, survey_.snapshot, [&](TupleTableSlot *stored) {
-            execute_attr_map_slot(columns, stored, row);
-            visit(row, history_ != nullptr && history_->holds(row));
-        });
-    }
-
-    const Survey &survey_;
-    const History *history_;
-    Relation view_;
-    bool has_masks_;
-
-private:
-    TupleTableSlot *row_;
-};
 
 // A prebuilt table may limit a length or a scale that the query does not.
 class ColumnLimit {
@@ -256,73 +195,15 @@ private:
     uint64 rows_ = 0;
 };
 
-// Compares two sets of rows in constant memory, by the sums of their rows' 128-bit hashes.
-class PartVerifier final : public TableSink {
-public:
-    PartVerifier(const Survey &survey, const History *history) : TableSink(survey, history) {}
-
-    void finish(const Part &part)
-    {
-        for (const Oid leaf : part.leaves)
-            scan_stored(leaf, [&](TupleTableSlot *row, bool is_history) {
-                if (!is_history)
-                    add_to(stored_, row);
-            });
-        if (stored_ != computed_)
-            ereport(ERROR, errcode(ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION),
-                    errmsg("materialized view \"%s\" does not match its query",
-                           RelationGetRelationName(view_)),
-                    stored_.rows == computed_.rows
-                        ? errdetail("\"%s\" has the right number of rows, with other values.",
-                                    get_rel_name(part.relid))
-                        : errdetail("\"%s\" has %llu rows, and the query gives %llu.",
-                                    get_rel_name(part.relid), stored_.rows, computed_.rows),
-                    errhint("Refresh the view."));
-        table_close(view_, NoLock);
-    }
-
-private:
-    struct Digest {
-        unsigned long long rows = 0;
-        std::array<uint64, 2> sums{};
-        bool operator==(const Digest &) const = default;
-    };
-
-    void add_computed(TupleTableSlot *row, int32 /*mask*/) override { add_to(computed_, row); }
-
-    // As text, which every type has. Trailing zeros of a numeric do not count.
-    void add_to(Digest &digest, TupleTableSlot *row) const
-    {
-        std::array<uint64, 2> hashes{1, 2};
-        for (const AttrNumber column : survey_.columns) {
-            const Oid type = TupleDescAttr(row->tts_tupleDescriptor, column - 1)->atttypid;
-            const Datum value = row->tts_values[column - 1];
-            const bool is_null = row->tts_isnull[column - 1];
-            const char *text = is_null              ? ""
-                               : type == NUMERICOID ? numeric_normalize(DatumGetNumeric(value))
-                                                    : value_text(value, type);
-            for (uint64 &hash : hashes)
-                hash = hash_text(hash + (is_null ? 1 : 0), text);
-        }
-        digest.rows++;
-        digest.sums[0] += hashes[0];
-        digest.sums[1] += hashes[1];
-    }
-
-    Digest stored_;
-    Digest computed_;
-};
-
 } // namespace
 
 bool needs_row_changes(Oid table)
 {
     Relation rel = table_open(table, NoLock);
-    for (int i = 0; rel->trigdesc != nullptr && i < rel->trigdesc->numtriggers; i++)
-        if (RI_FKey_trigger_type(rel->trigdesc->triggers[i].tgfoid) == RI_TRIGGER_PK)
-            ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                    errmsg("cannot refresh \"%s\", because a foreign key refers to it",
-                           RelationGetRelationName(rel)));
+    if (!referencing_triggers(rel).empty())
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("cannot refresh \"%s\", because a foreign key refers to it",
+                       RelationGetRelationName(rel)));
     const bool needed =
         RelationGetFKeyList(rel) != NIL ||
         (is_partitioned(rel) ? is_logically_replicated(rel) : !Replacement::possible(rel));
@@ -340,16 +221,6 @@ uint64 write_part(const Survey &survey, PartSurvey &part, const History *history
     else
         compute_part(survey, part, pending, writer);
     return writer.finish(part, pending, plan);
-}
-
-void verify_part(const Survey &survey, PartSurvey &part, const History *history,
-                 const PendingChanges &pending)
-{
-    in_scratch_context("pg_restock verification", [&] {
-        PartVerifier verifier(survey, history);
-        compute_part(survey, part, pending, verifier);
-        verifier.finish(part.part);
-    });
 }
 
 } // namespace restock

@@ -17,8 +17,4 @@ uint64 write_part(const Survey &survey, PartSurvey &part, const History *history
                   const Partials *partials, PendingChanges &pending, SwapPlan &plan,
                   LockBudget &locks);
 
-// Raises 23000 unless the part, less its history, holds the rows that the query gives.
-void verify_part(const Survey &survey, PartSurvey &part, const History *history,
-                 const PendingChanges &pending);
-
 } // namespace restock

@@ -1,5 +1,6 @@
 #include "mview/refresh.h"
 
+#include "mview/part_verifier.h"
 #include "mview/part_writer.h"
 #include "mview/partitions.h"
 #include "mview/used_keys.h"

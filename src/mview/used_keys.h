@@ -2,6 +2,7 @@
 // A change to a dimension row, a new row included, matters to just the parts that use its key.
 #pragma once
 
+#include "mview/keys.h"
 #include "mview/match_check.h"
 #include "mview/survey.h"
 
