@@ -10,9 +10,6 @@ namespace {
 
 using namespace ascii;
 
-constexpr std::array<std::string_view, 12> month_names{
-    "JANUARY", "FEBRUARY", "MARCH",     "APRIL",   "MAY",      "JUNE",
-    "JULY",    "AUGUST",   "SEPTEMBER", "OCTOBER", "NOVEMBER", "DECEMBER"};
 constexpr std::array<std::string_view, 7> day_names{"SUNDAY",   "MONDAY", "TUESDAY", "WEDNESDAY",
                                                     "THURSDAY", "FRIDAY", "SATURDAY"};
 // In pairs, of which the first is the default.

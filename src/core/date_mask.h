@@ -8,6 +8,10 @@
 
 namespace restock::core {
 
+inline constexpr std::array<std::string_view, 12> month_names{
+    "JANUARY", "FEBRUARY", "MARCH",     "APRIL",   "MAY",      "JUNE",
+    "JULY",    "AUGUST",   "SEPTEMBER", "OCTOBER", "NOVEMBER", "DECEMBER"};
+
 struct DateTime {
     int32_t days = 0;                  // since 2000-01-01, like the server's date
     int64_t microseconds = 0;          // since midnight; rounding can make it a whole day

@@ -1,6 +1,7 @@
 #include "core/field_values.h"
 
 #include "core/ascii.h"
+#include "core/date_mask.h"
 
 namespace restock::core {
 namespace {
@@ -117,10 +118,8 @@ bool read_uuid(std::string_view text, unsigned char *bytes)
 
 bool has_ambiguous_date(std::string_view text)
 {
-    static constexpr std::array<std::string_view, 12> months{
-        "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"};
     const auto names_month = [&](std::string_view month) {
-        return ascii::same_word(text.substr(0, 3), month);
+        return ascii::same_word(text.substr(0, 3), month.substr(0, 3));
     };
     // Times aside, it has one if a value starts with two short numbers and names no month.
     size_t numbers = 0;
@@ -130,7 +129,7 @@ bool has_ambiguous_date(std::string_view text)
         size_t length = leading_digits(text);
         if (length == 0) {
             length = 1;
-            has_month_name |= std::any_of(months.begin(), months.end(), names_month);
+            has_month_name |= std::any_of(month_names.begin(), month_names.end(), names_month);
         } else if (text.substr(length).starts_with(':')) {
             length = std::min(text.find_first_not_of("0123456789:."), text.size());
         } else if (numbers == 0 && length == 6 && !text.substr(length).starts_with('-')) {

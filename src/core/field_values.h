@@ -149,8 +149,7 @@ inline bool read_amount(std::string_view text, char mark, size_t scale, uint64_t
     return detail::has_only_digits(decimals) && detail::read_word(text.data(), digits, whole);
 }
 
-// As write_numeric() for such an amount. It writes ten bytes and returns how many
-// count.
+// As write_numeric() for such an amount. It writes ten bytes and returns how many count.
 inline size_t write_amount(uint64_t whole, uint64_t fraction, size_t scale, char *out)
 {
     const uint64_t high = static_cast<uint32_t>(whole) / 10000;

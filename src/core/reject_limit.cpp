@@ -1,6 +1,7 @@
 #include "core/reject_limit.h"
 
-#include <algorithm>
+#include "core/ascii.h"
+
 #include <charconv>
 #include <cmath>
 
@@ -8,15 +9,6 @@ namespace restock::core {
 namespace {
 
 constexpr uint64_t units_per_percent = 1000000;
-
-std::string_view trimmed(std::string_view text)
-{
-    while (text.starts_with(' '))
-        text.remove_prefix(1);
-    while (text.ends_with(' '))
-        text.remove_suffix(1);
-    return text;
-}
 
 template <typename Number, typename... Format>
 bool read_number(std::string_view text, Number &number, Format... format)
@@ -30,18 +22,16 @@ bool read_number(std::string_view text, Number &number, Format... format)
 
 std::optional<RejectLimit> RejectLimit::parse(std::string_view text)
 {
-    text = trimmed(text);
+    text = ascii::trim(text);
     RejectLimit limit;
-    const std::string_view unlimited = "unlimited";
-    if (std::equal(text.begin(), text.end(), unlimited.begin(), unlimited.end(),
-                   [](char given, char lower) { return (given | 0x20) == lower; }))
+    if (ascii::same_word(text, "unlimited"))
         return limit;
     if (!text.ends_with('%'))
         return read_number(text, limit.amount_) ? std::optional(limit) : std::nullopt;
 
     text.remove_suffix(1);
     double percent = 0;
-    if (!read_number(trimmed(text), percent, std::chars_format::fixed) ||
+    if (!read_number(ascii::trim(text), percent, std::chars_format::fixed) ||
         !(percent >= 0 && percent <= 100))
         return std::nullopt;
     limit.amount_ = static_cast<uint64_t>(std::llround(percent * units_per_percent));
