@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mview/dependents.h"
+#include "storage/row_scan.h"
 
 namespace restock {
 
@@ -37,25 +38,5 @@ private:
     Vector<Attachment> attachments_;
     Vector<Oid> attached_leaves_;
 };
-
-// Calls visit(TupleTableSlot *) for each row, in a memory context that is reset after each.
-// The caller has locked the table.
-template <typename Visit>
-void scan_rows(Oid table, Snapshot snapshot, Visit &&visit)
-{
-    Relation rel = table_open(table, NoLock);
-    TupleTableSlot *row = table_slot_create(rel, nullptr);
-    TableScanDesc scan = table_beginscan(rel, snapshot, 0, nullptr);
-    MemoryContext row_context = new_context("pg_restock row");
-    while (table_scan_getnextslot(scan, ForwardScanDirection, row)) {
-        CHECK_FOR_INTERRUPTS();
-        in_context(row_context, [&] { visit(row); });
-        MemoryContextReset(row_context);
-    }
-    MemoryContextDelete(row_context);
-    table_endscan(scan);
-    ExecDropSingleTupleTableSlot(row);
-    table_close(rel, NoLock);
-}
 
 } // namespace restock

@@ -1,5 +1,6 @@
 #include "pg/query.h"
 
+#include "pg/error_context.h"
 #include "pg/names.h"
 
 extern "C" {
@@ -31,26 +32,18 @@ Oid source_relation(const char *source)
     return RangeVarGetRelid(parse_table_name(source), NoLock, may_be_query);
 }
 
-void report_position_in(void *sql)
-{
-    const int position = geterrposition();
-    if (position > 0) {
-        errposition(0);
-        internalerrposition(position);
-        internalerrquery(static_cast<const char *>(sql));
-    }
-}
-
 Query *parse_query(const char *sql)
 {
-    ErrorContextCallback callback{error_context_stack, report_position_in, const_cast<char *>(sql)};
-    error_context_stack = &callback;
-    List *statements = pg_parse_query(sql);
-    if (list_length(statements) != 1 || !IsA(linitial_node(RawStmt, statements)->stmt, SelectStmt))
-        refuse_statement();
-    Query *query =
-        parse_analyze_fixedparams(linitial_node(RawStmt, statements), sql, nullptr, 0, nullptr);
-    error_context_stack = callback.previous;
+    Query *query = nullptr;
+    with_error_context([&] { report_position_in(sql); },
+                       [&] {
+                           List *statements = pg_parse_query(sql);
+                           if (list_length(statements) != 1 ||
+                               !IsA(linitial_node(RawStmt, statements)->stmt, SelectStmt))
+                               refuse_statement();
+                           query = parse_analyze_fixedparams(linitial_node(RawStmt, statements),
+                                                             sql, nullptr, 0, nullptr);
+                       });
     if (query->commandType != CMD_SELECT || query->hasModifyingCTE)
         refuse_statement();
     return query;

@@ -8,10 +8,6 @@ namespace restock {
 // The relation that a source argument names, unlocked, or InvalidOid if the text is a query.
 Oid source_relation(const char *source);
 
-// An error context callback. Makes a position refer to the SQL text that is its argument, and not
-// to the statement that called us.
-void report_position_in(void *sql);
-
 // Parses and analyzes text that must be exactly one query that writes nothing. Not yet rewritten.
 Query *parse_query(const char *sql);
 
