@@ -23,7 +23,9 @@ bool is_worth_matching(const Query *level, const Block &block)
     return is_grouped(level) || level->distinctClause != NIL || block.items.size() > 1;
 }
 
-// The server looks for a key's violations with a join of two tables under these names.
+// Validating a foreign key, or detaching a partition that one refers to, joins two tables under
+// these names. The server gives no other sign: it uses plain SPI, as the caller. A user's query
+// that looks the same only goes without rewrite. The checks of single rows lock those rows.
 bool checks_foreign_key(const Query *statement)
 {
     const auto is_named = [&](int position, const char *name) {
