@@ -87,6 +87,23 @@ SELECT scanned('SELECT prod_id FROM ONLY orders LEFT JOIN products p USING (prod
 ALTER TABLE orders ADD FOREIGN KEY (prod_id) REFERENCES products;
 ROLLBACK;
 DROP TABLE ordered, orders;
+CREATE TABLE kinds (id int PRIMARY KEY) PARTITION BY LIST (id);
+CREATE TABLE kinds_1 PARTITION OF kinds FOR VALUES IN (1);
+CREATE TABLE kinds_2 PARTITION OF kinds FOR VALUES IN (2);
+INSERT INTO kinds VALUES (1), (2);
+CREATE TABLE orders (id int REFERENCES kinds, padding text);
+INSERT INTO orders SELECT 1, repeat('x', 200) FROM generate_series(1, 2000);
+SELECT restock.create_mview('ordered', 'SELECT id FROM ONLY orders');
+INSERT INTO orders VALUES (2);
+ANALYZE orders, ordered;
+BEGIN;
+SET LOCAL restock.query_rewrite_integrity = stale_tolerated;
+SELECT scanned('SELECT id FROM ONLY orders JOIN kinds_2 USING (id)');
+\set VERBOSITY sqlstate
+ALTER TABLE kinds DETACH PARTITION kinds_2;
+\set VERBOSITY default
+ROLLBACK;
+DROP TABLE ordered, orders, kinds;
 
 -- A join that the query lacks must have lost no row, whatever its foreign key says.
 SET session_replication_role = replica;
@@ -205,3 +222,46 @@ CREATE TABLE windowed (day date) PARTITION BY RANGE (day);
 SELECT restock.set_window('windowed', '1 month');
 SET restock.query_rewrite_integrity = stale_tolerated;
 SELECT published FROM restock.publish('windowed', 'feed');
+
+-- A loop whose query was rewritten to a view can refresh that view, and keeps its own rows.
+RESET restock.query_rewrite_integrity;
+CREATE TABLE visits (day date, page int) PARTITION BY RANGE (day);
+CREATE TABLE visits_1 PARTITION OF visits FOR VALUES FROM ('2024-01-01') TO ('2024-02-01');
+CREATE TABLE visits_2 PARTITION OF visits FOR VALUES FROM ('2024-02-01') TO ('2024-03-01');
+INSERT INTO visits SELECT date '2024-01-01' + n % 60, n % 120 FROM generate_series(1, 12000) n;
+ANALYZE visits;
+\set by_day 'SELECT day, count(*) FROM visits GROUP BY 1'
+\set by_page 'SELECT page, count(*) FROM visits GROUP BY 1'
+SELECT restock.create_mview('by_day', :'by_day'), restock.create_mview('by_page', :'by_page');
+CREATE FUNCTION total_while_refreshing(query text) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    r record;
+    total bigint := 0;
+BEGIN
+    FOR r IN EXECUTE query LOOP
+        IF total < 300 THEN
+            INSERT INTO visits VALUES ('2024-01-31', 100), ('2024-02-29', 119);
+            PERFORM restock.refresh_mview('by_day'), restock.refresh_mview('by_page');
+        END IF;
+        total := total + r.count;
+    END LOOP;
+    RETURN total;
+END $$;
+SELECT scanned(:'by_day'), scanned(:'by_page');
+SELECT count(*) AS before FROM visits \gset
+SELECT total_while_refreshing(:'by_day') = :before;
+SELECT count(*) AS before FROM visits \gset
+SELECT total_while_refreshing(:'by_page') = :before;
+SELECT tried(:'by_day');
+SELECT tried(:'by_page');
+-- So can a publish, which adds a partition to the view.
+CREATE TABLE visits_3 PARTITION OF visits FOR VALUES FROM ('2024-03-01') TO ('2024-04-01');
+BEGIN;
+DECLARE pages CURSOR FOR :by_page;
+DECLARE days CURSOR FOR :by_day;
+SELECT refreshed FROM restock.publish('visits', $$ SELECT date '2024-03-01' AS day, 500 AS page $$);
+FETCH ALL pages \g /dev/null
+\echo :ROW_COUNT
+COMMIT;
+SELECT tried(:'by_day');
+SELECT tried(:'by_page');

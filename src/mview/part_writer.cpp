@@ -59,10 +59,24 @@ private:
     ExprState *cast_;
 };
 
+// A query of this session, such as that of a loop, may have a leaf open without naming the view,
+// because it was rewritten. It must keep the files that it is reading.
+Vector<Oid> leaves_in_use(const Part &part)
+{
+    Vector<Oid> in_use;
+    for (const Oid leaf : part.leaves) {
+        Relation table = table_open(leaf, NoLock);
+        if (table->rd_refcnt > 1)
+            in_use.push_back(leaf);
+        table_close(table, NoLock);
+    }
+    return in_use;
+}
+
 class PartWriter final : public TableSink {
 public:
     PartWriter(const Survey &survey, const PartSurvey &part, const History *history,
-               LockBudget &locks)
+               const Vector<Oid> &in_use, LockBudget &locks)
         : TableSink(survey, history), executor_(CreateExecutorState())
     {
         const Vector<TargetEntry *> outputs = output_columns(survey.definition.query);
@@ -75,7 +89,7 @@ public:
         if (get_rel_relkind(part.part.relid) == RELKIND_PARTITIONED_TABLE)
             router_ = make<Router>(view_, locks);
         for (const Oid leaf : part.part.leaves)
-            open_leaf(leaf);
+            open_leaf(leaf, needs_row_changes(leaf) || in_use.contains(leaf));
         for (const Oid leaf : part.part.leaves)
             if (history != nullptr)
                 scan_stored(leaf, [&](TupleTableSlot *row, bool is_history) {
@@ -119,9 +133,8 @@ private:
         LeafAppender *appender;
     };
 
-    void open_leaf(Oid relid)
+    void open_leaf(Oid relid, bool row_changes)
     {
-        const bool row_changes = needs_row_changes(relid);
         if (row_changes) {
             require_no_row_security(relid);
             run_sql(psprintf("DELETE FROM ONLY %s", qualified_name(relid)), {},
@@ -215,7 +228,9 @@ uint64 write_part(const Survey &survey, PartSurvey &part, const History *history
                   const Partials *partials, PendingChanges &pending, SwapPlan &plan,
                   LockBudget &locks)
 {
-    PartWriter writer(survey, part, history, locks);
+    // Before the writer opens any of them itself.
+    const Vector<Oid> in_use = leaves_in_use(part.part);
+    PartWriter writer(survey, part, history, in_use, locks);
     if (partials != nullptr)
         partials->merge_into(part, writer);
     else
