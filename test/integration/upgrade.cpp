@@ -193,6 +193,13 @@ TEST(Upgrade, EachKindOfMistakeMakesADifference)
                     HasSubstr(sign));
 }
 
+TEST(Upgrade, TheClientHasTheExtensionsVersion)
+{
+    const Exit exit = run_program({"restock", "--version"});
+    EXPECT_EQ(exit.status, 0);
+    EXPECT_EQ(exit.output, "restock " + current_version() + "\n");
+}
+
 TEST(Upgrade, MetaJsonNamesAFrozenRelease)
 {
     const Database database;
