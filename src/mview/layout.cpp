@@ -209,6 +209,37 @@ bool Layout::assign(size_t piece, bool may_add_parts)
     return gaps.empty() || default_part_.has_value();
 }
 
+// Returns false if the view's partitions cannot follow the fact's.
+bool Layout::assign_pieces(bool prebuilt, const PendingChanges &pending, Snapshot snapshot)
+{
+    // A bucket that straddles a bound goes with the earlier piece. Defaults take what is left.
+    std::sort(pieces.begin(), pieces.end(), [&](const Piece &a, const Piece &b) {
+        if (a.is_default || b.is_default)
+            return std::pair(a.is_default, a.relid) < std::pair(b.is_default, b.relid);
+        return fact_keys.compare(a.keys[0].low, b.keys[0].low) < 0;
+    });
+    if (mapping.kind == Mapping::Kind::calendar)
+        read_calendar(pending, snapshot);
+    const bool may_add_parts = !prebuilt || !default_part_.has_value();
+    for (size_t i = 0; i < pieces.size(); i++) {
+        Piece &piece = pieces[i];
+        // Such a piece would claim every key of the view, and as history would freeze them all.
+        if (mapping.kind == Mapping::Kind::bucket && !piece.is_default &&
+            !std::all_of(piece.keys.begin(), piece.keys.end(),
+                         [&](const Span &keys) { return mapping.bucket->keeps_order(keys); }))
+            return false;
+        if (mapping.kind != Mapping::Kind::calendar)
+            for (const Span &keys : piece.keys)
+                piece.image.push_back(image_of(keys, false));
+        view_keys.normalize(piece.image);
+        const auto has_rows = [&](Oid leaf) { return pending.has_rows(leaf, snapshot); };
+        if (!assign(i, may_add_parts) &&
+            std::any_of(piece.leaves.begin(), piece.leaves.end(), has_rows))
+            return false;
+    }
+    return true;
+}
+
 std::optional<Layout> Layout::of(const Definition &definition, const Mapping &mapping, Oid view,
                                  bool prebuilt, const PendingChanges &pending, Snapshot snapshot)
 {
@@ -235,34 +266,8 @@ std::optional<Layout> Layout::of(const Definition &definition, const Mapping &ma
             return std::nullopt;
         layout.add_existing_parts(view, pending);
     }
-    if (layout.modulus_ < 0)
+    if (layout.modulus_ < 0 || !layout.assign_pieces(prebuilt, pending, snapshot))
         return std::nullopt;
-
-    // A bucket that straddles a bound goes with the earlier piece. Defaults take what is left.
-    std::sort(layout.pieces.begin(), layout.pieces.end(), [&](const Piece &a, const Piece &b) {
-        if (a.is_default || b.is_default)
-            return std::pair(a.is_default, a.relid) < std::pair(b.is_default, b.relid);
-        return layout.fact_keys.compare(a.keys[0].low, b.keys[0].low) < 0;
-    });
-    if (mapping.kind == Mapping::Kind::calendar)
-        layout.read_calendar(pending, snapshot);
-    const bool may_add_parts = !prebuilt || !layout.default_part_.has_value();
-    for (size_t i = 0; i < layout.pieces.size(); i++) {
-        Piece &piece = layout.pieces[i];
-        // Such a piece would claim every key of the view, and as history would freeze them all.
-        if (mapping.kind == Mapping::Kind::bucket && !piece.is_default &&
-            !std::all_of(piece.keys.begin(), piece.keys.end(),
-                         [&](const Span &keys) { return mapping.bucket->keeps_order(keys); }))
-            return std::nullopt;
-        if (mapping.kind != Mapping::Kind::calendar)
-            for (const Span &keys : piece.keys)
-                piece.image.push_back(layout.image_of(keys, false));
-        layout.view_keys.normalize(piece.image);
-        const auto has_rows = [&](Oid leaf) { return pending.has_rows(leaf, snapshot); };
-        if (!layout.assign(i, may_add_parts) &&
-            std::any_of(piece.leaves.begin(), piece.leaves.end(), has_rows))
-            return std::nullopt;
-    }
     return layout;
 }
 

@@ -47,6 +47,7 @@ private:
     void read_calendar(const PendingChanges &pending, Snapshot snapshot);
     void add_existing_parts(Oid view, const PendingChanges &pending);
     size_t add_part(Oid relid, PartitionBoundSpec *bound);
+    bool assign_pieces(bool prebuilt, const PendingChanges &pending, Snapshot snapshot);
     bool assign(size_t piece, bool may_add_parts);
     void feed(size_t part, size_t piece);
     Vector<Span> uncovered(size_t piece, bool whole) const;
