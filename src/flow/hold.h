@@ -3,7 +3,7 @@
 // flow's row, so whoever has that and finds the flow idle knows that it stays so.
 #pragma once
 
-#include "flow/records.h"
+#include "flow/owned.h"
 
 namespace restock {
 
