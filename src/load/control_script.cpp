@@ -134,6 +134,19 @@ ControlScript &ControlScript::parse_for_client(const char *text, std::span<const
     return script;
 }
 
+ControlScript &ControlScript::parse_for_scans(const char *text, const char *file)
+{
+    ControlScript &script = parse(pstrdup(text), file);
+    // A scan that stopped at DISCARDMAX would give part of an answer.
+    script.file_->options.discard_limit = ctl::unlimited;
+    for (const ctl::Table &clause : script.file_->tables)
+        for (const ctl::Field &field : clause.fields)
+            if (field.sequence_from != ctl::Field::SequenceFrom::number)
+                raise_at(field.name.place, ERRCODE_FEATURE_NOT_SUPPORTED,
+                         "an external table cannot have a SEQUENCE from MAX or COUNT");
+    return script;
+}
+
 InputFile ControlScript::locate(const ctl::Input &input) const
 {
     if (input.is_inline && file_->inline_data)

@@ -23,6 +23,9 @@ public:
     // For files that the client streams, one for each input.
     static ControlScript &parse_for_client(const char *text, std::span<const char *const> names);
 
+    // For a foreign table.
+    static ControlScript &parse_for_scans(const char *text, const char *file);
+
     ctl::File &file() const { return *file_; }
     const Vector<InputFile> &inputs() const { return inputs_; }
     const Encoding &encoding() const { return *encoding_; }

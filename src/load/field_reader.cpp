@@ -15,11 +15,6 @@ extern "C" {
 namespace restock {
 namespace {
 
-bool is_date_type(Oid type)
-{
-    return type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID;
-}
-
 // As such, or as the elements of an array or a range.
 bool holds_dates(Oid type)
 {
@@ -29,12 +24,6 @@ bool holds_dates(Oid type)
         if (OidIsValid(inner))
             return holds_dates(inner);
     return is_date_type(type);
-}
-
-bool is_number_type(Oid type)
-{
-    return integer_family(type) == IntegerFamily::number || type == NUMERICOID ||
-           type == FLOAT4OID || type == FLOAT8OID;
 }
 
 bool looks_like_null(std::string_view text)

@@ -7,6 +7,17 @@
 
 namespace restock {
 
+inline bool is_date_type(Oid type)
+{
+    return type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID;
+}
+
+inline bool is_number_type(Oid type)
+{
+    return type == INT2OID || type == INT4OID || type == INT8OID || type == NUMERICOID ||
+           type == FLOAT4OID || type == FLOAT8OID;
+}
+
 struct FieldTarget {
     const char *column; // for messages
     Oid type;           // not a domain

@@ -28,7 +28,9 @@ RESTOCK_FUNCTION(load)
         .reject_limit = text_arg(fcinfo, 12)};
     const SetAsideOptions set_aside{.rejected = bool_arg(fcinfo, 17)};
 
-    const LoadCounts counts = load_files({&file, 1}, layout.encoding(), {&table, 1}, set_aside)[0];
+    Input input({&file, 1}, layout.encoding());
+    const LoadCounts counts = load_files(input, {&table, 1}, set_aside)[0];
+    input.close();
     return_row(fcinfo,
                {counts.read, counts.loaded, counts.rejected, counts.discarded, counts.batch});
     return 0;

@@ -172,13 +172,4 @@ Vector<LoadCounts> load_files(Input &input, std::span<const TableLoad> tables,
     return counts;
 }
 
-Vector<LoadCounts> load_files(std::span<const InputFile> files, const Encoding &encoding,
-                              std::span<const TableLoad> tables, SetAsideOptions set_aside)
-{
-    Input input(files, encoding, tables.size() > 1);
-    const Vector<LoadCounts> counts = load_files(input, tables, set_aside);
-    input.close();
-    return counts;
-}
-
 } // namespace restock

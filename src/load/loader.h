@@ -33,9 +33,6 @@ struct SetAsideOptions {
 // Loads the tables in their order, each with its own pass over the records. So a table may come
 // twice, or refer to an earlier one. For several, the input must be one that rereads.
 Vector<LoadCounts> load_files(Input &input, std::span<const TableLoad> tables,
-                              SetAsideOptions set_aside = {});
-
-Vector<LoadCounts> load_files(std::span<const InputFile> files, const Encoding &encoding,
-                              std::span<const TableLoad> tables, SetAsideOptions set_aside = {});
+                              SetAsideOptions set_aside);
 
 } // namespace restock

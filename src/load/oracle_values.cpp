@@ -1,5 +1,7 @@
 #include "load/oracle_values.h"
 
+#include "load/field_reader.h"
+
 extern "C" {
 #include "catalog/pg_collation.h"
 #include "parser/parse_coerce.h"
@@ -27,23 +29,12 @@ Nodes nodes(std::initializer_list<Node *> items)
 
 Kind kind_of(Oid type)
 {
-    switch (getBaseType(type)) {
-    case UNKNOWNOID:
-        return Kind::text;
-    case INT2OID:
-    case INT4OID:
-    case INT8OID:
-    case NUMERICOID:
-    case FLOAT4OID:
-    case FLOAT8OID:
+    if (is_number_type(getBaseType(type)))
         return Kind::number;
-    case DATEOID:
-    case TIMESTAMPOID:
-    case TIMESTAMPTZOID:
+    if (is_date_type(getBaseType(type)))
         return Kind::date;
-    default:
-        return TypeCategory(type) == TYPCATEGORY_STRING ? Kind::text : Kind::other;
-    }
+    return type == UNKNOWNOID || TypeCategory(type) == TYPCATEGORY_STRING ? Kind::text
+                                                                          : Kind::other;
 }
 
 Kind kind_of(Node *value)

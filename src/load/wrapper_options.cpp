@@ -1,7 +1,7 @@
 #include "load/wrapper_options.h"
 
 #include "check/reject_log.h"
-#include "load/control.h"
+#include "load/control_layout.h"
 #include "load/csv_layout.h"
 #include "pg/function.h"
 
@@ -70,6 +70,48 @@ CsvOptions take_csv_options(Options &options)
     return csv;
 }
 
+ExternalTable csv_table(const char *file, Options &options)
+{
+    auto *layout = make<CsvLayout>(take_csv_options(options));
+    options.refuse_others();
+    if (file == nullptr)
+        ereport(ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
+                errmsg("option \"file\" is required"));
+    Vector<InputFile> files;
+    files.push_back({InputFile::Place::server, file});
+    return {.files = files, .encoding = layout->encoding(), .layout = layout};
+}
+
+// From 0. The option may be left out where there is only one.
+int chosen_clause(const char *into_table, const ctl::File &control)
+{
+    const int count = static_cast<int>(control.tables.size());
+    const int number = into_table != nullptr ? pg_strtoint32(into_table) : count == 1 ? 1 : 0;
+    if (number < 1 || number > count)
+        ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
+                errmsg("option \"into_table\" must be between 1 and %d", count),
+                errdetail("It is the number of an INTO TABLE clause."));
+    return number - 1;
+}
+
+ExternalTable controlled_table(const char *control, const char *file, Options &options)
+{
+    const char *into_table = options.text("into_table");
+    const std::array overrides{std::pair{"skip", options.text("skip")},
+                               std::pair{"load", options.text("load")}};
+    options.refuse_others();
+    const ControlScript &script = ControlScript::parse_for_scans(control, file);
+    for (const auto &[name, value] : overrides)
+        if (value != nullptr &&
+            script.file().options.set(name, value) != ctl::Options::Outcome::set)
+            ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
+                    errmsg("option \"%s\" must be a number of records", name));
+    return {.files = script.inputs(),
+            .encoding = script.encoding(),
+            .layout = make<ControlLayout>(script, chosen_clause(into_table, script.file())),
+            .runs_user_code = true};
+}
+
 } // namespace
 
 ExternalTable ExternalTable::from_options(const List *list)
@@ -79,22 +121,11 @@ ExternalTable ExternalTable::from_options(const List *list)
     const char *reject_limit = options.text("reject_limit", "0");
     parse_reject_limit(reject_limit);
 
-    if (const char *control = options.text("control")) {
-        const ControlOptions given{control, file, options.text("into_table"), options.text("skip"),
-                                   options.text("load")};
-        options.refuse_others();
-        const ControlledFiles controlled = external_control(given);
-        return {controlled.files, controlled.encoding, controlled.layout, reject_limit, true};
-    }
-
-    auto *layout = make<CsvLayout>(take_csv_options(options));
-    options.refuse_others();
-    if (file == nullptr)
-        ereport(ERROR, errcode(ERRCODE_FDW_OPTION_NAME_NOT_FOUND),
-                errmsg("option \"file\" is required"));
-    Vector<InputFile> files;
-    files.push_back({InputFile::Place::server, file});
-    return {files, layout->encoding(), layout, reject_limit, false};
+    const char *control = options.text("control");
+    ExternalTable table =
+        control != nullptr ? controlled_table(control, file, options) : csv_table(file, options);
+    table.reject_limit = reject_limit;
+    return table;
 }
 
 ExternalTable ExternalTable::of(Oid foreign_table)

@@ -9,8 +9,8 @@ struct ExternalTable {
     Vector<InputFile> files;
     Encoding encoding;
     FileLayout *layout;
-    const char *reject_limit;
-    bool runs_user_code;
+    const char *reject_limit = nullptr;
+    bool runs_user_code = false;
 
     // The options are DefElems. Raises an error for any that is unknown or invalid.
     static ExternalTable from_options(const List *list);

@@ -1,7 +1,5 @@
 // restock.external_table_ddl()
-#include "load/control.h"
 #include "load/control_expression.h"
-#include "load/control_layout.h"
 #include "pg/function.h"
 #include "pg/locks.h"
 #include "pg/names.h"
@@ -9,19 +7,6 @@
 
 namespace restock {
 namespace {
-
-const ControlScript &parse_for_scans(const char *control, const char *file)
-{
-    const ControlScript &script = ControlScript::parse(pstrdup(control), file);
-    // A scan that stopped at DISCARDMAX would give part of an answer.
-    script.file().options.discard_limit = ctl::unlimited;
-    for (const ctl::Table &clause : script.file().tables)
-        for (const ctl::Field &field : clause.fields)
-            if (field.sequence_from != ctl::Field::SequenceFrom::number)
-                raise_at(field.name.place, ERRCODE_FEATURE_NOT_SUPPORTED,
-                         "an external table cannot have a SEQUENCE from MAX or COUNT");
-    return script;
-}
 
 // In lower case, if Oracle would have it in upper.
 const char *folded(const ctl::Name &name)
@@ -72,14 +57,13 @@ Vector<ExternalColumn> columns_of(const ctl::Table &clause)
 // Where there are several clauses, each name ends with its number.
 const char *name_of(const ctl::Table &clause, const char *given, const char *number)
 {
-    const RangeVar *name = given != nullptr ? parse_table_name(given) : nullptr;
-    const char *base = name != nullptr ? name->relname : folded(clause.name);
-    return quote_qualified_identifier(name != nullptr ? name->schemaname : nullptr,
-                                      makeObjectName(base, nullptr,
-                                                     name != nullptr ? number
-                                                     : number != nullptr
-                                                         ? psprintf("ext_%s", number)
-                                                         : "ext"));
+    if (given != nullptr) {
+        const RangeVar *name = parse_table_name(given);
+        return quote_qualified_identifier(name->schemaname,
+                                          makeObjectName(name->relname, nullptr, number));
+    }
+    const char *ending = number != nullptr ? psprintf("ext_%s", number) : "ext";
+    return quote_identifier(makeObjectName(folded(clause.name), nullptr, ending));
 }
 
 void append_columns(StringInfo ddl, const Vector<ExternalColumn> &columns)
@@ -100,30 +84,12 @@ void append_count(StringInfo ddl, const char *option, std::optional<uint64> give
 
 } // namespace
 
-ControlledFiles external_control(const ControlOptions &options)
-{
-    const ControlScript &script = parse_for_scans(options.control, options.file);
-    for (const auto &[name, value] : {std::pair{"skip", options.skip}, {"load", options.load}})
-        if (value != nullptr &&
-            script.file().options.set(name, value) != ctl::Options::Outcome::set)
-            ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
-                    errmsg("option \"%s\" must be a number of records", name));
-    const char *into_table = options.into_table;
-    const int count = static_cast<int>(script.file().tables.size());
-    const int number = into_table != nullptr ? pg_strtoint32(into_table) : count == 1 ? 1 : 0;
-    if (number < 1 || number > count)
-        ereport(ERROR, errcode(ERRCODE_FDW_INVALID_ATTRIBUTE_VALUE),
-                errmsg("option \"into_table\" must be between 1 and %d", count),
-                errdetail("It is the number of an INTO TABLE clause."));
-    return {script.inputs(), script.encoding(), make<ControlLayout>(script, number - 1)};
-}
-
 RESTOCK_FUNCTION(external_table_ddl)
 {
     const char *control = text_arg(fcinfo, 0);
     const char *file = optional_text_arg(fcinfo, 1);
     const char *name = optional_text_arg(fcinfo, 2);
-    const ctl::File &script = parse_for_scans(control, file).file();
+    const ctl::File &script = ControlScript::parse_for_scans(control, file).file();
     const auto &clauses = script.tables;
     StringInfo ddl = makeStringInfo();
     for (size_t i = 0; i < clauses.size(); i++) {
