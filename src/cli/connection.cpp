@@ -52,6 +52,17 @@ std::string Result::text(int row, const char *column) const
     return value;
 }
 
+std::string Result::bytes(int row, const char *column) const
+{
+    size_t size = 0;
+    const std::unique_ptr<unsigned char, decltype(&PQfreemem)> unescaped(
+        PQunescapeBytea(reinterpret_cast<const unsigned char *>(text(row, column).c_str()), &size),
+        PQfreemem);
+    if (unescaped == nullptr)
+        throw std::bad_alloc();
+    return {reinterpret_cast<const char *>(unescaped.get()), size};
+}
+
 Connection::Connection(const Server &server) : connection_(connect(server), PQfinish)
 {
     if (PQstatus(raw()) != CONNECTION_OK || PQsetnonblocking(raw(), 1) != 0)

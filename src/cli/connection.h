@@ -45,11 +45,12 @@ public:
 
     int rows() const { return PQntuples(raw()); }
     int columns() const { return PQnfields(raw()); }
-    bool is_null(int row, int column) const { return PQgetisnull(raw(), row, column) != 0; }
     // Empty for NULL.
     std::string text(int row, int column) const { return PQgetvalue(raw(), row, column); }
     std::string text(int row, const char *column) const;
     int64_t number(int row, const char *column) const { return std::stoll(text(row, column)); }
+    // Of a bytea.
+    std::string bytes(int row, const char *column) const;
     PGresult *raw() const { return result_.get(); }
 
 private:

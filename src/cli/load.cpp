@@ -1,6 +1,8 @@
 // restock load: streams a local file to restock.load().
 #include "cli/command.h"
+#include "cli/files.h"
 #include "cli/load_stream.h"
+#include "cli/set_aside.h"
 
 #include <filesystem>
 #include <iostream>
@@ -51,7 +53,17 @@ Result call_loader(Connection &db, const Options &options)
 
 void write_bad_file(Connection &db, const Options &options)
 {
-    if (!options.bad_file.empty() && write_set_aside(db, SetAside::rejected, options.bad_file) > 0)
+    if (options.bad_file.empty())
+        return;
+    RecordFile file(options.bad_file);
+    bool any = false;
+    // With one table and no discard file, each row is another rejected record.
+    for_each_set_aside(db, [&](const Result &records, int row) {
+        file.write(records.bytes(row, "record"));
+        any = true;
+    });
+    file.sync();
+    if (any)
         std::cerr << "restock: the rejected records are in " << options.bad_file << '\n';
 }
 
@@ -72,12 +84,8 @@ int load(const Server &server, const Options &options)
                       << counts.text(0, column);
         std::cout << '\n';
     } catch (const SqlError &error) {
-        constexpr std::string_view past_reject_limit = "23000";
-        if (error.sqlstate() == past_reject_limit) {
-            db.exec("ROLLBACK");
-            db.exec("BEGIN");
+        if (recover_from_limit(db, error))
             write_bad_file(db, options);
-        }
         throw;
     }
     return 0;

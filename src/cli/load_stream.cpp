@@ -1,7 +1,7 @@
 #include "cli/load_stream.h"
 
+#include "cli/files.h"
 #include "cli/load_progress.h"
-#include "cli/record_file.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,18 +12,8 @@
 namespace restock::cli {
 namespace {
 
-using File = std::unique_ptr<FILE, int (*)(FILE *)>;
-
 // The server copies a message twice, so it should fit the processor's cache.
 constexpr size_t message_size = size_t{64} << 10;
-
-File open_file(const std::string &path)
-{
-    File file(std::fopen(path.c_str(), "rb"), std::fclose);
-    if (file == nullptr)
-        fail_on_file("open", path);
-    return file;
-}
 
 // Returns the statement's result, or its request for the next file.
 Result send_file(Connection &db, FILE *file, const std::string &path)
@@ -53,7 +43,8 @@ Result stream_call(Connection &db, const std::string &select, const Parameters &
     std::vector<File> files;
     files.reserve(paths.size());
     for (const std::string &path : paths)
-        files.push_back(path == "-" ? File(stdin, [](FILE *) { return 0; }) : open_file(path));
+        files.push_back(path == "-" ? File(stdin, [](FILE *) { return 0; })
+                                    : open_file(path, "rb"));
 
     // libpq can only start to copy before it hears of a result's columns. FETCH, as a simple query,
     // runs to its end before it describes them.
@@ -66,24 +57,6 @@ Result stream_call(Connection &db, const std::string &select, const Parameters &
                                      : db.end_copy("there are no more files");
     db.exec("CLOSE restock_call");
     return result;
-}
-
-int64_t write_set_aside(Connection &db, SetAside kind, const std::string &path)
-{
-    db.exec("DECLARE restock_records NO SCROLL CURSOR FOR SELECT DISTINCT ON (number) record "
-            "FROM restock.set_aside_records() WHERE discarded OPERATOR(pg_catalog.=) $1 "
-            "ORDER BY number",
-            {kind == SetAside::discarded ? "true" : "false"});
-    RecordFile file(path);
-    int64_t count = 0;
-    const auto fetch = [&] { return db.exec("FETCH 1000 FROM restock_records"); };
-    for (Result records = fetch(); records.rows() > 0; records = fetch()) {
-        for (int row = 0; row < records.rows(); row++, count++)
-            file.write(bytes_of(records.text(row, 0)));
-    }
-    db.exec("CLOSE restock_records");
-    file.sync();
-    return count;
 }
 
 } // namespace restock::cli

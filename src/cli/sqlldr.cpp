@@ -1,6 +1,7 @@
 // restock sqlldr: runs a SQL*Loader control file on local data.
 #include "cli/command.h"
 #include "cli/load_stream.h"
+#include "cli/set_aside.h"
 #include "cli/sqlldr_report.h"
 
 #include <iostream>
@@ -10,9 +11,6 @@ namespace {
 
 // SQL*Loader's, on Unix.
 enum Status { success = 0, failure = 1, warning = 2, file_failure = 3 };
-
-// ERRORS or DISCARDMAX.
-constexpr std::string_view past_limit = "23000";
 
 // user/password@database, of which any part may be missing. The connection options come first.
 Server with_userid(Server server, std::string userid)
@@ -69,8 +67,7 @@ Result call_loader(Connection &db, const SqlldrJob &job)
     }
 
     // What follows BEGINDATA travels as a file does, since it may be in any encoding.
-    const std::unique_ptr<FILE, int (*)(FILE *)> inline_data(
-        job.data[0].is_inline ? std::tmpfile() : nullptr, std::fclose);
+    const File inline_data(job.data[0].is_inline ? std::tmpfile() : nullptr, std::fclose);
     if (job.data[0].is_inline) {
         const std::string_view bytes = *job.control->inline_data;
         if (inline_data == nullptr ||
@@ -94,10 +91,8 @@ int load(Connection &db, const SqlldrJob &job, SqlldrReport &report)
     try {
         counts = call_loader(db, job);
     } catch (const SqlError &error) {
-        if (error.sqlstate() != past_limit)
+        if (!recover_from_limit(db, error))
             throw;
-        db.exec("ROLLBACK");
-        db.exec("BEGIN");
         report.save_records(db);
         report.log(std::string(error.what()) + "\nLoad discontinued. Nothing was loaded.");
         std::cerr << "restock: " << error.what() << '\n';

@@ -1,8 +1,9 @@
 #include "cli/sqlldr_job.h"
 
-#include "cli/record_file.h"
+#include "cli/files.h"
 #include "core/ascii.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <map>

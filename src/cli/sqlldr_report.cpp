@@ -1,5 +1,6 @@
 #include "cli/sqlldr_report.h"
 
+#include "cli/set_aside.h"
 #include "core/control_records.h"
 
 #include <iomanip>
@@ -41,16 +42,7 @@ void SqlldrReport::log(const std::string &text)
 
 void SqlldrReport::save_records(Connection &db)
 {
-    db.exec(R"(DECLARE set_aside NO SCROLL CURSOR FOR
-               SELECT number, file_number, discarded, target, record,
-                      pg_catalog.array_to_string(reasons, E'\n') AS reasons
-               FROM restock.set_aside_records() ORDER BY number, table_number)");
-    for (bool more = true; more;) {
-        const Result part = db.exec("FETCH 1000 FROM set_aside");
-        for (int row = 0; row < part.rows(); row++)
-            save(part, row);
-        more = part.rows() > 0;
-    }
+    for_each_set_aside(db, [this](const Result &rows, int row) { save(rows, row); });
     for (auto &[path, file] : files_)
         file.sync();
 }
@@ -77,7 +69,7 @@ void SqlldrReport::save(const Result &rows, int row)
         return;
     RecordFile &file =
         files_.try_emplace(std::filesystem::absolute(path).lexically_normal(), path).first->second;
-    const std::string record = bytes_of(rows.text(row, "record"));
+    const std::string record = rows.bytes(row, "record");
     file.write(record);
     file.write(ctl::missing_terminator(record, job_.control->inputs[input].shape));
 }

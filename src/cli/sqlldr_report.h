@@ -1,7 +1,8 @@
 // The log file, the bad files and the discard files of `restock sqlldr`.
 #pragma once
 
-#include "cli/record_file.h"
+#include "cli/connection.h"
+#include "cli/files.h"
 #include "cli/sqlldr_job.h"
 
 #include <filesystem>

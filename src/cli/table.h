@@ -3,7 +3,6 @@
 
 #include "cli/connection.h"
 
-#include <climits>
 #include <ostream>
 
 namespace restock::cli {
@@ -12,6 +11,6 @@ namespace restock::cli {
 std::string printable(std::string text);
 
 // The column names and then the rows, aligned and indented.
-void print_table(std::ostream &out, const Result &result, int most_rows = INT_MAX);
+void print_table(std::ostream &out, const Result &result, int most_rows);
 
 } // namespace restock::cli

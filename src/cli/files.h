@@ -1,19 +1,21 @@
-// A bad file or a discard file: records as they were read.
+// Local files. Failures throw a std::system_error.
 #pragma once
 
-#include "cli/connection.h"
-
 #include <cstdio>
+#include <memory>
+#include <string>
+#include <string_view>
 
 namespace restock::cli {
 
-// Throws a std::system_error with errno.
+using File = std::unique_ptr<FILE, int (*)(FILE *)>;
+
+// With errno.
 [[noreturn]] void fail_on_file(const char *action, const std::string &path);
 
-// The bytes of a bytea.
-std::string bytes_of(const std::string &text);
+File open_file(const std::string &path, const char *mode);
 
-// Is created by its first record.
+// A bad file or a discard file: records as they were read. It is created by the first.
 class RecordFile {
 public:
     explicit RecordFile(std::string path) : path_(std::move(path)) {}
@@ -25,7 +27,7 @@ public:
 
 private:
     std::string path_;
-    std::unique_ptr<FILE, int (*)(FILE *)> file_{nullptr, std::fclose};
+    File file_{nullptr, std::fclose};
 };
 
 } // namespace restock::cli

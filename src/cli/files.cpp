@@ -1,4 +1,4 @@
-#include "cli/record_file.h"
+#include "cli/files.h"
 
 #include <unistd.h>
 
@@ -13,22 +13,18 @@ void fail_on_file(const char *action, const std::string &path)
                             std::string("could not ") + action + " \"" + path + "\"");
 }
 
-std::string bytes_of(const std::string &text)
+File open_file(const std::string &path, const char *mode)
 {
-    size_t size = 0;
-    const std::unique_ptr<unsigned char, decltype(&PQfreemem)> bytes(
-        PQunescapeBytea(reinterpret_cast<const unsigned char *>(text.c_str()), &size), PQfreemem);
-    if (bytes == nullptr)
-        throw std::bad_alloc();
-    return {reinterpret_cast<const char *>(bytes.get()), size};
+    File file(std::fopen(path.c_str(), mode), std::fclose);
+    if (file == nullptr)
+        fail_on_file("open", path);
+    return file;
 }
 
 void RecordFile::write(std::string_view bytes)
 {
     if (file_ == nullptr)
-        file_.reset(std::fopen(path_.c_str(), "wb"));
-    if (file_ == nullptr)
-        fail_on_file("open", path_);
+        file_ = open_file(path_, "wb");
     if (std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size())
         fail_on_file("write", path_);
 }
