@@ -77,10 +77,17 @@ std::vector<std::string> client(const Database &database, const char *jobs)
     return {"restock", "run", "f", "--jobs", jobs, "-d", database.conninfo()};
 }
 
-TEST(Flows, NeverRunTwiceAtOnce)
-{
+class Flows : public testing::Test {
+protected:
     const Database database;
     Connection db = database.connect();
+};
+
+using ClientRun = Flows;
+using ClientStatus = Flows;
+
+TEST_F(Flows, NeverRunTwiceAtOnce)
+{
     Connection runner = database.connect();
     define(db, chain);
     runner.send(run);
@@ -103,10 +110,8 @@ TEST(Flows, NeverRunTwiceAtOnce)
     EXPECT_EQ(db.value(trace), "abc|1");
 }
 
-TEST(Flows, ResumeAfterTheSessionIsTerminated)
+TEST_F(Flows, ResumeAfterTheSessionIsTerminated)
 {
-    const Database database;
-    Connection db = database.connect();
     Connection runner = database.connect();
     define(db, chain);
     runner.send(run);
@@ -119,7 +124,7 @@ TEST(Flows, ResumeAfterTheSessionIsTerminated)
                 ElementsAre("a|succeeded", "b|failed", "b|succeeded", "c|succeeded"));
 }
 
-TEST(Flows, ResumeAfterACrash)
+TEST(FlowRecords, ResumeAfterACrash)
 {
     const Cluster cluster;
     Connection db = cluster.connect();
@@ -143,10 +148,8 @@ TEST(Flows, ResumeAfterACrash)
 }
 
 // A cancel can land anywhere, in the bookkeeping too.
-TEST(Flows, RepeatNoStepWhereverTheyAreCancelled)
+TEST_F(Flows, RepeatNoStepWhereverTheyAreCancelled)
 {
-    const Database database;
-    Connection db = database.connect();
     Connection runner = database.connect();
     db.exec(helpers);
     db.exec(
@@ -173,7 +176,7 @@ TEST(Flows, RepeatNoStepWhereverTheyAreCancelled)
               "80|80");
 }
 
-TEST(Flows, SurviveDumpAndRestore)
+TEST(FlowRecords, SurviveDumpAndRestore)
 {
     const Database original;
     Connection db = original.connect();
@@ -211,10 +214,8 @@ TEST(Flows, SurviveDumpAndRestore)
     db.exec("DROP OWNED BY flows_owner; DROP ROLE flows_owner, flows_backup");
 }
 
-TEST(Run, RunsIndependentStepsAtOnce)
+TEST_F(ClientRun, RunsIndependentStepsAtOnce)
 {
-    const Database database;
-    Connection db = database.connect();
     define(db, diamond);
     db.exec("INSERT INTO broken VALUES ('c')");
     Program program(client(database, "3"));
@@ -248,10 +249,8 @@ TEST(Run, RunsIndependentStepsAtOnce)
     EXPECT_EQ(db.number("SELECT count(*) FROM trace WHERE period = '[2020-01-01,2020-02-01)'"), 4);
 }
 
-TEST(Run, FinishesAFailedRunBeforeALaterEnd)
+TEST_F(ClientRun, FinishesAFailedRunBeforeALaterEnd)
 {
-    const Database database;
-    Connection db = database.connect();
     define(db, chain);
     db.exec("SELECT pg_advisory_unlock(1); INSERT INTO broken VALUES ('c')");
     EXPECT_EQ(db.sqlstate("CALL restock.run_flow('f', to_date => '2020-01-01')"), "P0001");
@@ -264,10 +263,8 @@ TEST(Run, FinishesAFailedRunBeforeALaterEnd)
               "3");
 }
 
-TEST(Status, ARedoDoesNotHideAFailedNight)
+TEST_F(ClientStatus, ARedoDoesNotHideAFailedNight)
 {
-    const Database database;
-    Connection db = database.connect();
     const auto status = [&] {
         return run_program({"restock", "status", "-d", database.conninfo()}).output;
     };
@@ -283,10 +280,8 @@ TEST(Status, ARedoDoesNotHideAFailedNight)
     EXPECT_THAT(status(), ContainsRegex("f +3 +succeeded "));
 }
 
-TEST(Run, InterruptCancelsEveryStep)
+TEST_F(ClientRun, InterruptCancelsEveryStep)
 {
-    const Database database;
-    Connection db = database.connect();
     define(db, diamond);
     Program program(client(database, "2"));
     await_waiters(db, 2);
@@ -297,10 +292,8 @@ TEST(Run, InterruptCancelsEveryStep)
     expect_resumes(db, "abcd");
 }
 
-TEST(Run, StepsThatOutliveItKeepTheFlowBusy)
+TEST_F(ClientRun, StepsThatOutliveItKeepTheFlowBusy)
 {
-    const Database database;
-    Connection db = database.connect();
     define(db, diamond);
     Program program(client(database, "3"));
     await_waiters(db, 2);
@@ -313,10 +306,8 @@ TEST(Run, StepsThatOutliveItKeepTheFlowBusy)
     expect_resumes(db, "abcd");
 }
 
-TEST(Run, FinishesTheOtherStepsWhenAConnectionIsLost)
+TEST_F(ClientRun, FinishesTheOtherStepsWhenAConnectionIsLost)
 {
-    const Database database;
-    Connection db = database.connect();
     define(db, diamond);
     Program program(client(database, "3"));
     await_waiters(db, 2);
@@ -327,10 +318,8 @@ TEST(Run, FinishesTheOtherStepsWhenAConnectionIsLost)
     expect_resumes(db, "abcd");
 }
 
-TEST(Run, StepsTakeTurnsAtASharedFlow)
+TEST_F(ClientRun, StepsTakeTurnsAtASharedFlow)
 {
-    const Database database;
-    Connection db = database.connect();
     define(db, R"sql(
         SELECT restock.create_flow('part'), restock.add_step('part', 'p', $$SELECT work('p', 1)$$);
         SELECT restock.add_step('f', n::text, $$CALL restock.run_flow('part')$$)
@@ -369,10 +358,8 @@ std::vector<std::string> add_random_steps(Connection &db, unsigned seed)
     return outcomes;
 }
 
-TEST(Run, SchedulesLikeTheProcedureAtAnyIsolationLevel)
+TEST_F(ClientRun, SchedulesLikeTheProcedureAtAnyIsolationLevel)
 {
-    const Database database;
-    Connection db = database.connect();
     db.exec(helpers);
     db.exec(fill("ALTER DATABASE {db} SET default_transaction_isolation = serializable",
                  {{"db", db.value("SELECT current_database()")}}));

@@ -1,14 +1,11 @@
 #include "support/cluster.h"
 
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include "support/files.h"
+#include "support/program.h"
 
 #include <atomic>
 #include <cstdlib>
-#include <fstream>
 #include <iostream>
-#include <sstream>
 #include <thread>
 
 namespace restock::test {
@@ -42,15 +39,9 @@ void run_cluster_script(std::vector<std::string> words, const Cluster::Settings 
 {
     words.insert(words.begin(), environment("RESTOCK_CLUSTER"));
     words.insert(words.end(), settings.begin(), settings.end());
-    std::vector<char *> argv(words.size() + 1);
-    for (size_t i = 0; i < words.size(); i++)
-        argv[i] = words[i].data();
-
-    pid_t child = 0;
-    int status = 0;
-    if (posix_spawn(&child, argv[0], nullptr, nullptr, argv.data(), environ) != 0 ||
-        waitpid(child, &status, 0) != child || status != 0)
-        throw std::runtime_error("cluster " + words[1] + " failed");
+    const Exit exit = run_program(words);
+    if (exit.status != 0)
+        throw std::runtime_error("cluster " + words[1] + " failed\n" + exit.output);
 }
 
 } // namespace
@@ -127,9 +118,7 @@ Connection Cluster::reconnect(const std::string &database) const
 
 std::string Cluster::log() const
 {
-    std::ostringstream text;
-    text << std::ifstream(home_of(name_) + "/log").rdbuf();
-    return text.str();
+    return read_file(home_of(name_) + "/log");
 }
 
 void Cluster::stop() const
