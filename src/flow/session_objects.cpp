@@ -27,21 +27,20 @@ SessionObjects::SessionObjects()
                                         UNION ALL SELECT name, false FROM pg_prepared_statement())",
                                      {});
     for (size_t row = 0; row < found.rows.size(); row++)
-        objects_.push_back({found.string(row, 0), found.boolean(row, 1)});
-    std::ranges::sort(objects_);
+        (found.boolean(row, 1) ? cursors_ : statements_).push_back(found.string(row, 0));
+    std::ranges::sort(cursors_);
+    std::ranges::sort(statements_);
 }
 
 void SessionObjects::drop_newer() const
 {
     const SessionObjects now;
-    for (const Object &object : now.objects_) {
-        if (std::ranges::binary_search(objects_, object))
-            continue;
-        if (object.is_cursor)
-            drop_cursor(object.name.data());
-        else
-            DropPreparedStatement(object.name.data(), false);
-    }
+    for (const std::string_view name : now.cursors_)
+        if (!std::ranges::binary_search(cursors_, name))
+            drop_cursor(name.data());
+    for (const std::string_view name : now.statements_)
+        if (!std::ranges::binary_search(statements_, name))
+            DropPreparedStatement(name.data(), false);
 }
 
 } // namespace restock

@@ -16,13 +16,9 @@ public:
     void drop_newer() const;
 
 private:
-    struct Object {
-        std::string_view name;
-        bool is_cursor;
-        auto operator<=>(const Object &) const = default;
-    };
-
-    Vector<Object> objects_; // sorted
+    // By name, sorted.
+    Vector<std::string_view> cursors_;
+    Vector<std::string_view> statements_;
 };
 
 } // namespace restock
