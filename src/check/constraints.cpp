@@ -2,8 +2,8 @@
 
 #include "pg/catalog.h"
 #include "pg/indexes.h"
+#include "pg/make_nodes.h"
 #include "pg/names.h"
-#include "pg/trees.h"
 #include "pg/types.h"
 
 extern "C" {
@@ -65,7 +65,7 @@ void add_column_constraints(Relation table, int own, Relation view, Constraints 
                                                 .name = pstrdup(NameStr(form->conname)),
                                                 .table = RelationGetRelid(table),
                                                 .valid = form->convalidated,
-                                                .expression = reinterpret_cast<Expr *>(test)});
+                                                .expression = as_expr(test)});
                      });
         const auto *domain =
             form_of<Form_pg_type>(copy_catalog_row(TYPEOID, ObjectIdGetDatum(type)));
@@ -128,9 +128,8 @@ Expr *period_is_not_empty(Relation index, Relation table, Relation view)
     const Oid test =
         type_is_range(getBaseType(column.atttypid)) ? F_ISEMPTY_ANYRANGE : F_ISEMPTY_ANYMULTIRANGE;
     Var *period = makeVar(1, number, column.atttypid, column.atttypmod, column.attcollation, 0);
-    FuncExpr *is_empty = makeFuncExpr(test, BOOLOID, list_make1(period), InvalidOid, InvalidOid,
-                                      COERCE_EXPLICIT_CALL);
-    return for_view(as_node(make_notclause(&is_empty->xpr)), table, view);
+    Expr *is_empty = as_expr(make_call(test, list_make1(period)));
+    return for_view(as_node(make_notclause(is_empty)), table, view);
 }
 
 void add_indexes(Relation table, Relation view, Constraints &constraints)

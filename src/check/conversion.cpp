@@ -42,8 +42,7 @@ Node *resolve_current_user(Node *expression)
     return replace_nodes(expression, [](Node *node) -> Node * {
         if (!IsA(node, SQLValueFunction) || exprType(node) != NAMEOID)
             return nullptr;
-        return as_node(
-            evaluate_expr(reinterpret_cast<Expr *>(node), NAMEOID, -1, exprCollation(node)));
+        return as_node(evaluate_expr(as_expr(node), NAMEOID, -1, exprCollation(node)));
     });
 }
 
@@ -142,8 +141,8 @@ void Conversion::plan_expression(Relation target, int column)
     if (IsA(expression, NextValueExpr) && !may_insert(RelationGetRelid(target)))
         require_privilege(RelationGetRelid(target), ACL_INSERT);
     run_as(role_for_expressions(target), [&] {
-        auto *value = make<BatchExpression>(reinterpret_cast<Expr *>(expression), batch_->target,
-                                            RelationGetRelid(target));
+        auto *value =
+            make<BatchExpression>(as_expr(expression), batch_->target, RelationGetRelid(target));
         steps_.push_back({column, -1, nullptr, value, nullptr, &result});
     });
 }

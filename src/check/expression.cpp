@@ -1,6 +1,6 @@
 #include "check/expression.h"
 
-#include "pg/trees.h"
+#include "pg/make_nodes.h"
 #include "pg/types.h"
 #include "storage/router.h"
 
@@ -20,12 +20,8 @@ Expr *read_interval(CaseTestExpr *input, int32 typmod)
     CoerceViaIO *string = makeNode(CoerceViaIO);
     string->arg = &input->xpr;
     string->resulttype = CSTRINGOID;
-    List *arguments = list_make3(
-        string, makeConst(OIDOID, -1, InvalidOid, sizeof(Oid), INTERVALOID, false, true),
-        makeConst(INT4OID, -1, InvalidOid, sizeof(int32), Int32GetDatum(typmod), false, true));
-    return &makeFuncExpr(F_INTERVAL_IN, INTERVALOID, arguments, InvalidOid, InvalidOid,
-                         COERCE_EXPLICIT_CALL)
-                ->xpr;
+    Const *type = makeConst(OIDOID, -1, InvalidOid, sizeof(Oid), INTERVALOID, false, true);
+    return as_expr(make_call(F_INTERVAL_IN, list_make3(string, type, make_int4(typmod))));
 }
 
 } // namespace
@@ -89,10 +85,8 @@ BatchExpression *BatchExpression::conversion(Oid from, int32 from_typmod, Oid to
                 errmsg("cannot convert type %s to %s", format_type_be(from), format_type_be(to)));
     assign_expr_collations(nullptr, converted);
 
-    Node *work =
-        without_relabeling(as_node(expression_planner(reinterpret_cast<Expr *>(converted))));
-    return IsA(work, CaseTestExpr) ? nullptr
-                                   : make<BatchExpression>(reinterpret_cast<Expr *>(work));
+    Node *work = without_relabeling(as_node(expression_planner(as_expr(converted))));
+    return IsA(work, CaseTestExpr) ? nullptr : make<BatchExpression>(as_expr(work));
 }
 
 Datum BatchExpression::evaluate(int row, bool *is_null)

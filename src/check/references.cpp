@@ -101,12 +101,10 @@ void check_key(const IncomingKey &incoming, std::span<const Oid> tables, LockBud
                     errdetail(swapped ? "Both of its tables would get other rows."
                                       : "The table is not a heap."));
         if (!is_partitioned(referring)) {
-            MemoryContext memory = new_context("restock references");
-            in_context(memory, [&] {
+            in_scratch_context("restock references", [&] {
                 run_as(role_for_expressions(referring),
                        [&] { check_referring_rows(referring, incoming, name); });
             });
-            MemoryContextDelete(memory);
         }
         table_close(referring, NoLock);
     }

@@ -206,8 +206,7 @@ void insert_rejects(Oid table, TupleDesc row_type, Tuplestorestate *rows)
 
 int64 next_reject_batch()
 {
-    return nextval_internal(get_relname_relid("reject_batch", get_namespace_oid("restock", false)),
-                            false);
+    return nextval_internal(own_relation("reject_batch"), false);
 }
 
 } // namespace restock

@@ -3,6 +3,7 @@
 #include "flow/script.h"
 #include "mview/registry.h"
 #include "pg/arrays.h"
+#include "pg/catalog.h"
 #include "pg/dependencies.h"
 #include "pg/error_context.h"
 #include "pg/function.h"
@@ -51,7 +52,7 @@ void refresh_source(Oid relid, bool is_named, Vector<Oid> &seen)
 
 void require_source(const char *model, Oid relid)
 {
-    if (!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(relid)))
+    if (!relation_exists(relid))
         ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
                 errmsg("a source of model \"%s\" does not exist", model),
                 errhint("Call restock.create_model() with the right sources and replace => true."));
@@ -128,8 +129,7 @@ int32 refresh_as_owner(const Owned &model, const char *period)
     int32 version = 0;
     const auto refresh_it = [&] { version = refresh(model, period); };
     const auto describe = [&] { errcontext("refresh of model \"%s\"", model.name); };
-    MemoryContext memory = new_context("pg_restock model");
-    in_context(memory, [&] {
+    in_scratch_context("pg_restock model", [&] {
         with_error_context(describe, [&] {
             if (model.owner == GetUserId())
                 refresh_it();
@@ -137,7 +137,6 @@ int32 refresh_as_owner(const Owned &model, const char *period)
                 run_as(model.owner, refresh_it);
         });
     });
-    MemoryContextDelete(memory);
     return version;
 }
 

@@ -1,8 +1,7 @@
 #include "flow/records.h"
 
-#include "mview/own_table.h"
-#include "mview/registry.h"
 #include "pg/arrays.h"
+#include "pg/catalog.h"
 #include "pg/function.h"
 #include "pg/roles.h"
 
@@ -46,8 +45,7 @@ Records record_sql(const char *sql, std::initializer_list<SqlParameter> paramete
         with_pinned_settings([&] {
             // Under SERIALIZABLE, steps that scanned the whole log would conflict with each other.
             for (const char *setting : {"enable_seqscan", "jit"})
-                set_config_option(setting, "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true,
-                                  0, false);
+                set_for_now(setting, "off");
             records = {run_sql(sql, parameters,
                                {.snapshot = GetLatestSnapshot(), .kept_plan = plan_slot(sql)})};
         });

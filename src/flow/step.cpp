@@ -178,9 +178,7 @@ void StepRunner::record_end(const char *status, std::optional<int64> rows)
 void run_step(const Run &run, Step &step)
 {
     begin_recording();
-    MemoryContext memory = new_context("pg_restock step");
-    in_context(memory, [&] { StepRunner(run, step).run(); });
-    MemoryContextDelete(memory);
+    in_scratch_context("pg_restock step", [&] { StepRunner(run, step).run(); });
 }
 
 void skip_step(const Run &run, const Step &step, const Step &blocker)

@@ -67,8 +67,7 @@ RESTOCK_FUNCTION(partition_join)
     const auto *result = reinterpret_cast<ReturnSetInfo *>(fcinfo->resultinfo);
     TupleDesc columns = result->setDesc;
 
-    MemoryContext context = new_context("partition join");
-    in_context(context, [&] {
+    in_scratch_context("partition join", [&] {
         const JoinDefinition &definition =
             *define(castNode(FuncExpr, fcinfo->flinfo->fn_expr), arguments_of(fcinfo));
         Join *join =
@@ -81,7 +80,6 @@ RESTOCK_FUNCTION(partition_join)
         }
         join->close();
     });
-    MemoryContextDelete(context);
     return 0;
 }
 

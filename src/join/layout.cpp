@@ -1,7 +1,7 @@
 #include "join/layout.h"
 
+#include "pg/make_nodes.h"
 #include "pg/names.h"
-#include "pg/trees.h"
 #include "pg/types.h"
 
 extern "C" {
@@ -33,15 +33,11 @@ std::optional<int> find_lookup_column(const JoinDefinition &definition)
 
 Query *select_from(const JoinDefinition &definition, Side side)
 {
-    Query *query = makeNode(Query);
-    query->commandType = CMD_SELECT;
-    query->canSetTag = true;
+    Query *query = make_select();
     query->hasSubLinks = definition.query->hasSubLinks;
     query->rtable =
         lappend(NIL, compat::copy_node(rt_fetch(varno_of(side), definition.query->rtable)));
-    RangeTblRef *table = makeNode(RangeTblRef);
-    table->rtindex = 1;
-    query->jointree = makeFromExpr(lappend(NIL, table), nullptr);
+    query->jointree = makeFromExpr(lappend(NIL, make_reference(1)), nullptr);
     return query;
 }
 
@@ -209,12 +205,10 @@ Query *JoinLayout::matching_query(double dense_rows) const
                                           static_cast<AttrNumber>(matched[i] + 1), nullptr, false));
 
     Query *query = select_from(*definition, sparse_side);
-    RangeTblRef *store = makeNode(RangeTblRef);
-    store->rtindex = dense;
     JoinExpr *join = makeNode(JoinExpr);
     join->jointype = JOIN_LEFT;
     join->larg = static_cast<Node *>(linitial(query->jointree->fromlist));
-    join->rarg = as_node(store);
+    join->rarg = make_reference(dense);
     join->quals =
         ReplaceVarsFromTargetList(compat::copy_node(definition->condition()), dense, 0,
                                   rt_fetch(dense, definition->query->rtable), replacements,

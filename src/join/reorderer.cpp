@@ -36,7 +36,7 @@ ExprState *compile_over_outputs(Node *expression, const JoinLayout &layout)
         var->varattno = static_cast<AttrNumber>(output - layout.outputs.begin() + 1);
         return as_node(var);
     });
-    return ExecInitExpr(expression_planner(reinterpret_cast<Expr *>(expression)), nullptr);
+    return ExecInitExpr(expression_planner(as_expr(expression)), nullptr);
 }
 
 } // namespace

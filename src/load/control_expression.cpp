@@ -36,8 +36,7 @@ void with_names_for(Relation table, Body &&body)
     }
     const char *schema = quote_identifier(get_namespace_name(RelationGetNamespace(table)));
     with_pinned_settings([&] {
-        set_config_option("search_path", psprintf("%s, pg_temp", schema), PGC_USERSET,
-                          PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+        set_for_now("search_path", psprintf("%s, pg_temp", schema));
         body();
     });
 }

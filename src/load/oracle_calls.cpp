@@ -15,7 +15,7 @@ Node *nvl(Builder &build, const Nodes &arguments)
 Node *nvl2(Builder &build, const Nodes &arguments)
 {
     NullTest *raw = makeNode(NullTest);
-    raw->arg = reinterpret_cast<Expr *>(build.hold(arguments[0]));
+    raw->arg = as_expr(build.hold(arguments[0]));
     raw->nulltesttype = IS_NOT_NULL;
     const Nodes results = nodes({arguments[1], arguments[2]});
     build.unify(results);

@@ -102,7 +102,7 @@ private:
 
     Node *null_test(NullTest *raw)
     {
-        raw->arg = reinterpret_cast<Expr *>(build_.hold(translate(as_node(raw->arg))));
+        raw->arg = as_expr(build_.hold(translate(as_node(raw->arg))));
         return build_.analyze(as_node(raw));
     }
 

@@ -132,7 +132,7 @@ Node *Builder::coalesce(const Nodes &values)
 
 Node *Builder::choose(Node *subject, std::span<Node *const> tests, const Nodes &results)
 {
-    const auto held = [&](Node *value) { return reinterpret_cast<Expr *>(hold(value)); };
+    const auto held = [&](Node *value) { return as_expr(hold(value)); };
     CaseExpr *raw = makeNode(CaseExpr);
     raw->arg = subject != nullptr ? held(subject) : nullptr;
     for (size_t i = 0; i < tests.size(); i++) {
@@ -213,7 +213,7 @@ Expr *Builder::finish(Node *value, Oid type, int32 typmod)
         value = as_raw(value);
     Node *result = cast(as(kind_of(type), value), type, typmod);
     assign_expr_collations(state_, result);
-    return reinterpret_cast<Expr *>(result);
+    return as_expr(result);
 }
 
 } // namespace restock::oracle
