@@ -29,13 +29,12 @@ Checker::Checker(RowSource &source, Relation target, const CheckOptions &options
     held_ = make<RejectStore>(RejectRow::row_type_for(batch_->target.row_type()));
     router_ = make<BatchRouter>(target, *batch_, locks, options.attachments);
     leaves_ = allocate_zeroed<Leaf>(leaves().size());
-    context_ = make<RuleContext>(
-        RuleContext{*batch_,
-                    target,
-                    *make<Dimensions>(options.dimension_lock, options.dimension_memory,
-                                      source.expected_rows(), locks),
-                    options.duplicates ? make<Duplicates>(*options.duplicates, *batch_) : nullptr,
-                    {}});
+    context_ = make<RuleContext>(RuleContext{
+        *batch_,
+        target,
+        *make<Dimensions>(options.keeping, options.dimension_memory, source.expected_rows(), locks),
+        options.duplicates ? make<Duplicates>(*options.duplicates, *batch_) : nullptr,
+        {}});
 
     constraints_ = make<Constraints>(options.only ? *options.only : constraints_of(target, target));
     if (const auto bound = bound_of(target, target); bound && options.only == nullptr)

@@ -34,8 +34,8 @@ protected:
 
 struct CheckOptions {
     // Nothing: leave conflicts among the rows to the caller's index builds.
-    std::optional<DuplicateRule> duplicates;
-    LOCKMODE dimension_lock = AccessShareLock;
+    std::optional<DuplicateRule> duplicates = std::nullopt;
+    KeyKeeping keeping = {};
     size_t dimension_memory = maintenance_memory() / 2;
     Conversion::Generated generated = Conversion::Generated::compute;
     // In place of everything that the target and its leaves enforce.

@@ -276,4 +276,9 @@ bool is_covered(const TableConstraint &constraint, const Constraints &known)
                        [&](const TableConstraint &other) { return covers(other, constraint); });
 }
 
+bool ForeignKey::reaches(Oid table) const
+{
+    return is_within(table, referenced) || is_within(referenced, table);
+}
+
 } // namespace restock

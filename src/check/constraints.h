@@ -23,6 +23,9 @@ struct ForeignKey {
     Vector<int> columns;
     Vector<const char *> referenced_columns;
     Vector<Oid> operators; // referenced = referencing
+
+    // Whether rows that go to this table can be parents.
+    bool reaches(Oid table) const;
 };
 
 // Columns are numbered from 0, and expressions written, for the table given as `view`.

@@ -20,10 +20,16 @@ constexpr size_t probe_cache_memory = size_t{256} * 1024;
 } // namespace
 
 Dimension::Dimension(const ForeignKey &key, std::span<const Oid> leaf_indexes, uint64 expected_rows,
-                     size_t &memory_left)
-    : key_(&key), snapshot_(register_latest_snapshot()), expected_rows_(expected_rows),
-      memory_left_(&memory_left), images_(make<ImageSet>(probe_cache_memory))
+                     size_t &memory_left, KeyKeeping keeping, const LockBudget *locks)
+    : key_(&key), snapshot_(register_latest_snapshot()),
+      reading_(keeping.watch != nullptr ? &keeping.watch->add(snapshot_) : nullptr),
+      row_locks_(keeping.locks_rows ? locks : nullptr), expected_rows_(expected_rows),
+      memory_left_(&memory_left), loadable_(!keeping.locks_rows)
 {
+    // Every key must be probed for its lock, but only once.
+    const size_t share = keeping.locks_rows ? memory_left / 4 : 0;
+    memory_left -= share;
+    images_ = make<ImageSet>(probe_cache_memory + share);
     for (const Oid index : leaf_indexes) {
         indexes_.push_back(index);
         Relation table = table_open(IndexGetRelation(index, false), NoLock);
@@ -175,6 +181,23 @@ void Dimension::load()
     loadable_ = false;
     integer_ = integer_ && load_bitmap();
     complete_ = integer_ || load_images();
+    if (reading_ != nullptr)
+        for (const Oid index : indexes_)
+            reading_->add_table(IndexGetRelation(index, false));
+}
+
+// False if the row has lost its key before it could be locked.
+bool Dimension::keep(const IndexProbe &leaf, TupleTableSlot *found)
+{
+    ItemPointerData tid = found->tts_tid;
+    if (reading_ != nullptr)
+        reading_->add_row(RelationGetRelid(leaf.table()), tid);
+    if (row_locks_ == nullptr)
+        return true;
+    TM_FailureData failure;
+    return table_tuple_lock(leaf.table(), &tid, snapshot_, found, GetCurrentCommandId(true),
+                            LockTupleKeyShare, LockWaitBlock,
+                            TUPLE_LOCK_FLAG_LOCK_UPDATE_IN_PROGRESS, &failure) == TM_Ok;
 }
 
 bool Dimension::probe(std::span<const Column *const> key, int row)
@@ -186,7 +209,8 @@ bool Dimension::probe(std::span<const Column *const> key, int row)
         });
     const KeyValues values(key, row);
     for (IndexProbe *&leaf : probes_) {
-        if (leaf->finds(values)) {
+        leaf->start(values);
+        if (TupleTableSlot *found = leaf->next(); found != nullptr && keep(*leaf, found)) {
             // The next key is often in the same partition.
             std::swap(leaf, probes_[0]);
             return true;
@@ -217,14 +241,20 @@ void Dimension::find_missing(std::span<const Column *const> key, Rows rows, Sele
     hash_keys(key, rows, keys.data());
     for (const int row : rows)
         images_->prefetch_record(keys[row]);
-    for (const int row : rows) {
-        if (images_->find(keys[row]) != ImageSet::absent)
-            continue;
-        if ((complete_ && exact_) || !probe(key, row))
-            missing.add(row);
-        else
-            images_->insert(keys[row]);
-    }
+    const auto look_up = [&] {
+        for (const int row : rows) {
+            if (images_->find(keys[row]) != ImageSet::absent)
+                continue;
+            if ((complete_ && exact_) || !probe(key, row))
+                missing.add(row);
+            else
+                images_->insert(keys[row]);
+        }
+    };
+    if (row_locks_ != nullptr)
+        row_locks_->limit_waits(look_up);
+    else
+        look_up();
 }
 
 void Dimension::close()
@@ -239,21 +269,26 @@ Dimension &Dimensions::get(const ForeignKey &key)
     for (Dimension *dimension : whole_)
         if (dimension->serves(key))
             return *dimension;
-    return *whole_.push_back(&get_except(key, {}));
+    return *whole_.push_back(&open(key, {}, keeping_));
 }
 
 Dimension &Dimensions::get_except(const ForeignKey &key, std::span<const Oid> leaves)
 {
-    locks_->lock_with_partitions(key.referenced, leaves.empty() ? mode_ : AccessShareLock);
+    return open(key, leaves, {.locks_rows = keeping_.watch != nullptr || keeping_.locks_rows});
+}
+
+Dimension &Dimensions::open(const ForeignKey &key, std::span<const Oid> left_out,
+                            KeyKeeping keeping)
+{
+    locks_->lock_with_partitions(key.referenced,
+                                 keeping.locks_rows ? RowShareLock : AccessShareLock);
     Vector<Oid> indexes;
-    for (const Oid index : leaf_indexes(key.index)) {
-        const Oid table = IndexGetRelation(index, false);
-        if (std::find(leaves.begin(), leaves.end(), table) != leaves.end())
-            continue;
-        locks_->lock(table, mode_);
-        indexes.push_back(index);
-    }
-    return *all_.push_back(make<Dimension>(key, indexes, expected_rows_, memory_left_));
+    for (const Oid index : leaf_indexes(key.index))
+        if (std::find(left_out.begin(), left_out.end(), IndexGetRelation(index, false)) ==
+            left_out.end())
+            indexes.push_back(index);
+    return *all_.push_back(
+        make<Dimension>(key, indexes, expected_rows_, memory_left_, keeping, locks_));
 }
 
 void Dimensions::close()

@@ -3,17 +3,24 @@
 
 #include "check/constraints.h"
 #include "check/index_probe.h"
+#include "check/key_watch.h"
 #include "pg/locks.h"
 #include "storage/image_set.h"
 
 namespace restock {
 
+// What becomes of the keys that are found. With neither, the answer holds only for now.
+struct KeyKeeping {
+    KeyWatch *watch = nullptr;
+    bool locks_rows = false; // FOR KEY SHARE, as the server's own check does
+};
+
 class Dimension {
 public:
     // The leaves' tables are locked. The keys to be found have the right-hand types of the
-    // operators.
+    // operators. The budget is for row locks.
     Dimension(const ForeignKey &key, std::span<const Oid> leaf_indexes, uint64 expected_rows,
-              size_t &memory_left);
+              size_t &memory_left, KeyKeeping keeping = {}, const LockBudget *locks = nullptr);
 
     // No key has a NULL.
     void find_missing(std::span<const Column *const> key, Rows rows, Selection &missing);
@@ -30,11 +37,14 @@ private:
     bool cover(int64 key);
     bool load_images();
     void hash_keys(std::span<const Column *const> key, Rows rows, ImageSet::Key *keys) const;
+    bool keep(const IndexProbe &leaf, TupleTableSlot *found);
     bool probe(std::span<const Column *const> key, int row);
 
     const ForeignKey *key_;
     Vector<Oid> indexes_;
     Snapshot snapshot_;
+    KeyWatch::Reading *reading_;
+    const LockBudget *row_locks_; // nullptr unless it takes any
     uint64 blocks_ = 0;
     uint64 expected_rows_;
     uint64 seen_rows_ = 0;
@@ -44,7 +54,7 @@ private:
 
     // Equal bytes always mean equal keys. For an exact type, the converse holds too.
     Vector<FormData_pg_attribute> types_;
-    bool loadable_ = true;
+    bool loadable_;
     bool exact_ = true;
     bool integer_ = false;
     bool complete_ = false; // every key of the table is in memory
@@ -57,22 +67,24 @@ private:
 // The dimensions of one call, which share its memory.
 class Dimensions {
 public:
-    // SHARE keeps the keys found until commit; ACCESS SHARE only answers for now.
-    Dimensions(LOCKMODE mode, size_t memory, uint64 expected_rows, LockBudget &locks)
-        : mode_(mode), expected_rows_(expected_rows), locks_(&locks), memory_left_(memory)
+    Dimensions(KeyKeeping keeping, size_t memory, uint64 expected_rows, LockBudget &locks)
+        : keeping_(keeping), expected_rows_(expected_rows), locks_(&locks), memory_left_(memory)
     {
     }
 
     // Locks the referenced table.
     Dimension &get(const ForeignKey &key);
 
-    // One that leaves some of the referenced table's leaves out.
+    // For a key of the target to itself, without the leaves whose rows go. Keys are kept by row
+    // locks: SHARE would stop the writers of the other partitions.
     Dimension &get_except(const ForeignKey &key, std::span<const Oid> leaves);
 
     void close();
 
 private:
-    LOCKMODE mode_;
+    Dimension &open(const ForeignKey &key, std::span<const Oid> left_out, KeyKeeping keeping);
+
+    KeyKeeping keeping_;
     uint64 expected_rows_;
     LockBudget *locks_;
     size_t memory_left_;

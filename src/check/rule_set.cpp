@@ -37,7 +37,7 @@ Rule *RuleSet::compile(Relation table, const TableConstraint &constraint, const 
         }
         const Oid receiver = &view == &context.batch.source ? RelationGetRelid(table)
                                                             : RelationGetRelid(context.target);
-        if (!is_within(receiver, referenced) && !is_within(referenced, receiver))
+        if (!constraint.foreign_key->reaches(receiver))
             return make_foreign_key_rule(constraint, context.batch, view, context.dimensions);
         return context.hierarchies.push_back(
             make<Hierarchy>(constraint, context.batch, view, role_, context.dimensions));

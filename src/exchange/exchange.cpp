@@ -33,7 +33,6 @@ void lock_tables(Exchange &exchange)
 {
     require_owner(exchange.partition);
     require_owner(exchange.stage);
-    exchange.locks.join_loads_of(exchange.partition);
     // Writers of the partition wait from here on, because its rows may be checked or copied.
     Relation partition =
         exchange.locks.open_with_ancestors(exchange.partition, ShareRowExclusiveLock);
@@ -92,15 +91,20 @@ void prepare(Exchange &exchange, SwapPlan &plan)
         require_exchangeable(leaves.push_back(pair.partition), locks);
         require_exchangeable(leaves.push_back(pair.stage), locks);
     }
+    auto *keys = make<KeyGuard>();
+    plan.join(*keys);
     Validated validated{};
     if (exchange.validate)
-        validated = validate_incoming(exchange.partition, exchange.stage, leaves, locks);
+        validated =
+            validate_incoming(exchange.partition, exchange.stage, leaves, keys->watch(), locks);
     exchange.rows_in = validated.rows;
 
     for (const LeafPair &pair : pairs) {
         Relation partition = table_open(pair.partition, NoLock);
         Relation stage = table_open(pair.stage, NoLock);
-        validate_outgoing(partition, stage, locks);
+        if (exchange.validate)
+            keys->add({.table = pair.stage, .leaf = pair.partition, .target = exchange.partition});
+        validate_outgoing(partition, stage, *keys, locks);
         const bool counted = exchange.validate && pairs.size() == 1;
         const uint64 rows_in = counted ? exchange.rows_in : count_rows(stage);
         const uint64 rows_out = count_rows(partition);

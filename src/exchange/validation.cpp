@@ -1,9 +1,9 @@
 #include "exchange/validation.h"
 
-#include "check/checker.h"
 #include "check/reject_log.h"
 #include "check/table_source.h"
 #include "exchange/likeness.h"
+#include "pg/error_context.h"
 #include "pg/roles.h"
 #include "storage/layout.h"
 
@@ -24,19 +24,6 @@ public:
 private:
     RejectLog log_;
 };
-
-// SHARE on the dimensions keeps the keys that we find until the rows are visible to their deleters.
-Validated validate(std::span<const Oid> source_tree, Relation target, CheckOptions options,
-                   LockBudget &locks)
-{
-    options.dimension_lock = ShareLock;
-    options.generated = Conversion::Generated::take_from_source;
-    TableSource source(source_tree, register_latest_snapshot());
-    Validation validation(target);
-    const uint64 rows = Checker(source, target, options, locks).run(validation);
-    source.close();
-    return {rows, source.newest_writer()};
-}
 
 List *conjuncts_of(Expr *expression)
 {
@@ -82,29 +69,33 @@ private:
     List *conjuncts_ = NIL;
 };
 
-void explain_direction(void *partition)
-{
-    errcontext("checking the rows that leave \"%s\" against the stage's own constraints",
-               RelationGetRelationName(static_cast<Relation>(partition)));
-}
-
 } // namespace
 
-Validated validate_incoming(Oid partition, Oid stage, std::span<const Oid> leaves,
+uint64 validate(RowSource &source, Relation target, CheckOptions options, LockBudget &locks)
+{
+    options.generated = Conversion::Generated::take_from_source;
+    Validation validation(target);
+    const uint64 rows = Checker(source, target, options, locks).run(validation);
+    source.close();
+    return rows;
+}
+
+Validated validate_incoming(Oid partition, Oid stage, std::span<const Oid> leaves, KeyWatch &keys,
                             LockBudget &locks)
 {
     Relation target = table_open(partition, NoLock);
-    const Validated result = validate(locks.lock_with_partitions(stage, ExclusiveLock), target,
-                                      {.duplicates = std::nullopt, .leaving = leaves}, locks);
+    const Vector<Oid> tree = locks.lock_with_partitions(stage, ExclusiveLock);
+    TableSource source(tree, register_latest_snapshot());
+    const uint64 rows = validate(source, target, {.keeping = {&keys}, .leaving = leaves}, locks);
     table_close(target, NoLock);
-    return result;
+    return {rows, source.newest_writer()};
 }
 
-void validate_outgoing(Relation partition, Relation stage, LockBudget &locks)
+void validate_outgoing(Relation partition, Relation stage, KeyGuard &keys, LockBudget &locks)
 {
     if (RelationGetNumberOfBlocks(partition) == 0)
         return;
-    Constraints unproven;
+    Constraints &unproven = *make<Constraints>();
     const bool comparable = same_layout(RelationGetDescr(partition), RelationGetDescr(stage));
     run_as(role_for_expressions(partition), [&] {
         const Guarantees guarantees(partition);
@@ -116,26 +107,20 @@ void validate_outgoing(Relation partition, Relation stage, LockBudget &locks)
     if (unproven.empty())
         return;
 
-    ErrorContextCallback callback{error_context_stack, explain_direction, partition};
-    error_context_stack = &callback;
-    validate({&partition->rd_id, 1}, stage,
-             {.duplicates = std::nullopt, .only = &unproven, .leaving = {&stage->rd_id, 1}}, locks);
-    error_context_stack = callback.previous;
-}
-
-void validate_foreign_keys(Oid rows, Oid leaf, Oid owner, LockBudget &locks)
-{
-    Relation target = table_open(leaf, NoLock);
-    Relation declaring = table_open(owner, NoLock);
-    Constraints keys;
-    for (const TableConstraint &constraint : constraints_of(declaring, target))
-        if (constraint.kind == TableConstraint::Kind::foreign_key)
-            keys.push_back(constraint);
-    if (!keys.empty())
-        validate({&rows, 1}, target,
-                 {.duplicates = std::nullopt, .only = &keys, .leaving = {&leaf, 1}}, locks);
-    table_close(declaring, NoLock);
-    table_close(target, NoLock);
+    const auto explain_direction = [&] {
+        errcontext("checking the rows that leave \"%s\" against the stage's own constraints",
+                   RelationGetRelationName(partition));
+    };
+    with_error_context(explain_direction, [&] {
+        TableSource source({&partition->rd_id, 1}, register_latest_snapshot());
+        validate(source, stage,
+                 {.keeping = {&keys.watch()}, .only = &unproven, .leaving = {&stage->rd_id, 1}},
+                 locks);
+    });
+    keys.add({.table = partition->rd_id,
+              .leaf = stage->rd_id,
+              .target = stage->rd_id,
+              .only = &unproven});
 }
 
 } // namespace restock

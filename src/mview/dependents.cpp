@@ -40,7 +40,7 @@ DependentRefresh *prepare_dependent_refresh(Oid target, std::span<const LeafChan
                  refresh->batch.would_prepare(mview, request))
             refresh->predicted.push_back(mview.table);
     }
-    refresh->batch.attach_new_partitions();
+    refresh->batch.plan_new_partitions();
     return refresh;
 }
 

@@ -8,6 +8,7 @@
 
 extern "C" {
 #include "catalog/partition.h"
+#include "catalog/pg_inherits.h"
 #include "commands/defrem.h"
 #include "commands/tablespace.h"
 #include "utils/ruleutils.h"
@@ -36,18 +37,6 @@ char *name_for(const Survey &survey, const Part &part)
     }
 }
 
-void empty_default_of(const Survey &survey, const Part &part, Oid default_partition)
-{
-    Node *condition = as_node(condition_for(survey.mview.table, part.bound));
-    char *sql = nullptr;
-    with_pinned_settings([&] {
-        sql = psprintf("DELETE FROM %s WHERE %s", qualified_name(default_partition),
-                       deparse_expression(condition, deparse_context_for("v", survey.mview.table),
-                                          false, false));
-        run_sql(sql, {}, {.snapshot = GetLatestSnapshot()});
-    });
-}
-
 } // namespace
 
 void give_replica_identity(Oid table)
@@ -73,18 +62,51 @@ void create_partition_table(const Survey &survey, PartSurvey &part)
     give_replica_identity(part.part.relid);
 }
 
-void attach_partition_table(const Survey &survey, const Part &part, bool take_from_default,
-                            LockBudget &locks)
+Vector<Oid> default_tables_of(Oid view)
+{
+    Vector<Oid> tables;
+    if (const Oid root = get_default_partition_oid(view); OidIsValid(root))
+        for (const Oid member : each_oid(find_all_inheritors(root, NoLock, nullptr)))
+            tables.push_back(member);
+    return tables;
+}
+
+void refuse_locking_out_readers(const Survey &survey, const Part &part)
 {
     const Oid view = survey.mview.table;
-    locks.lock(view, ShareUpdateExclusiveLock);
     if (const Oid default_partition = get_default_partition_oid(view);
-        OidIsValid(default_partition)) {
-        const Vector<Oid> members = locks.lock_tree(default_partition, ExclusiveLock);
-        if (take_from_default)
-            empty_default_of(survey, part, default_partition);
-        locks.lock_exclusively(members);
-    }
+        OidIsValid(default_partition))
+        ereport(
+            ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+            errmsg("cannot add partitions to \"%s\" without locking out its readers",
+                   get_rel_name(view)),
+            errdetail("The view is published or has foreign keys, so a partition must be attached "
+                      "before it gets rows, which locks \"%s\" until the commit.",
+                      get_rel_name(default_partition)),
+            errhint("Roll or refresh before a new partition of the fact gets rows, or create "
+                    "a partition of the view %s.",
+                    bound_text(part.bound)));
+}
+
+void take_from_default(const Survey &survey, const Part &part, LockBudget &locks)
+{
+    const Oid view = survey.mview.table;
+    const Oid default_partition = get_default_partition_oid(view);
+    if (!OidIsValid(default_partition))
+        return;
+    locks.lock_tree(default_partition, ExclusiveLock);
+    Node *condition = as_node(condition_for(view, part.bound));
+    with_pinned_settings([&] {
+        run_sql(
+            psprintf("DELETE FROM %s WHERE %s", qualified_name(default_partition),
+                     deparse_expression(condition, deparse_context_for("v", view), false, false)),
+            {}, {.snapshot = GetLatestSnapshot()});
+    });
+}
+
+void attach_partition_table(const Survey &survey, const Part &part)
+{
+    const Oid view = survey.mview.table;
     const char *bound = bound_text(part.bound);
     with_pinned_settings([&] {
         run_sql(psprintf("ALTER TABLE %s ATTACH PARTITION %s %s", qualified_name(view),

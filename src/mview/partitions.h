@@ -9,9 +9,17 @@ namespace restock {
 // It is attached later, since attaching makes other publishers of the view wait.
 void create_partition_table(const Survey &survey, PartSurvey &part);
 
-// With take_from_default, the default partition loses the rows that the part has computed anew.
-void attach_partition_table(const Survey &survey, const Part &part, bool take_from_default,
-                            LockBudget &locks);
+// The view's default partition with its subpartitions, which attaching needs to itself.
+Vector<Oid> default_tables_of(Oid view);
+
+// For a part that must be attached before it is computed: raises an error if there are any.
+void refuse_locking_out_readers(const Survey &survey, const Part &part);
+
+// The default partition loses the rows that the part has computed anew.
+void take_from_default(const Survey &survey, const Part &part, LockBudget &locks);
+
+// The caller has SHARE UPDATE EXCLUSIVE on the view, and its default tables to itself.
+void attach_partition_table(const Survey &survey, const Part &part);
 
 // A view's table has no key, and a publication for all tables would otherwise stop its refresh.
 void give_replica_identity(Oid table);

@@ -252,16 +252,18 @@ void RefreshBatch::prepare_parts(Work &work)
     const Survey &survey = *work.survey;
     const Request::Action action = work.request.action;
     History *history = survey.mview.keep_history ? make<History>(survey) : nullptr;
+    bool gets_rows = false;
     for (PartSurvey *part : work.parts) {
         if (part->is_new) {
             create_partition_table(survey, *part);
             work.to_attach.push_back(&part->part);
+            for (const Oid leaf : part->leaves(Source::Role::fact))
+                gets_rows |= pending_.has_rows(leaf, survey.snapshot);
         }
     }
     // Only a partition is published with the view, and has its foreign keys.
-    if (!work.to_attach.empty() && action == Request::Action::compute &&
-        needs_row_changes(survey.mview.table))
-        attach(work);
+    if (gets_rows && action == Request::Action::compute && needs_row_changes(survey.mview.table))
+        attach_before_rows(work);
 
     for (PartSurvey *part : work.parts) {
         const char *untracked = survey.why_untracked(*part);
@@ -301,7 +303,7 @@ void RefreshBatch::prepare(const Mview &mview, const Request &request)
     }
     for (Work &earlier : work_)
         if (!earlier.to_attach.empty() && reads_table(mview, earlier.outcome.mview))
-            attach(earlier);
+            show_to_readers(earlier);
 
     Work &work = work_.push_back({nullptr, request, {}, {}, {}, {}, {}, {mview.table}});
     run_as_view_owner(mview, [&] {
@@ -327,17 +329,67 @@ bool RefreshBatch::would_prepare(const Mview &mview, const Request &request)
     return !parts.empty();
 }
 
+// Takes the locks for attaching that readers do not mind.
+void RefreshBatch::make_room(const Work &work)
+{
+    locks_.lock(work.survey->mview.table, ShareUpdateExclusiveLock);
+    if (work.request.action == Request::Action::compute)
+        run_as_view_owner(work.survey->mview, [&] {
+            for (const Part *part : work.to_attach)
+                take_from_default(*work.survey, *part, locks_);
+        });
+}
+
+// For a view that reads this one.
+void RefreshBatch::show_to_readers(const Work &work)
+{
+    const Oid view = work.survey->mview.table;
+    const Vector<Oid> defaults = default_tables_of(view);
+    if (std::any_of(defaults.begin(), defaults.end(),
+                    [&](Oid table) { return pending_.has_rows(table, GetLatestSnapshot()); }))
+        make_room(work);
+    for (const Part *part : work.to_attach)
+        if (!pending_.attaches(part->relid))
+            pending_.add_attachment({view, part->relid, part->bound});
+}
+
+void RefreshBatch::attach_before_rows(Work &work)
+{
+    refuse_locking_out_readers(*work.survey, *work.to_attach[0]);
+    make_room(work);
+    attach(work);
+}
+
 void RefreshBatch::attach(Work &work)
 {
     run_as_view_owner(work.survey->mview, [&] {
         for (const Part *part : work.to_attach)
-            attach_partition_table(*work.survey, *part,
-                                   work.request.action == Request::Action::compute, locks_);
+            attach_partition_table(*work.survey, *part);
     });
     work.to_attach.clear();
 }
 
-void RefreshBatch::attach_new_partitions()
+void RefreshBatch::plan_new_partitions()
+{
+    bool is_waiting = false;
+    for (Work &work : work_) {
+        if (work.to_attach.empty())
+            continue;
+        make_room(work);
+        const Vector<Oid> defaults = default_tables_of(work.survey->mview.table);
+        // With no default partition, attaching stops no reader.
+        if (defaults.empty())
+            attach(work);
+        for (const Oid table : defaults)
+            plan_.lock_also(table);
+        is_waiting |= !defaults.empty();
+    }
+    if (is_waiting)
+        plan_.join(*this);
+}
+
+// The tables are still empty, so ATTACH has nothing to check in them.
+void RefreshBatch::begin_swap()
 {
     for (Work &work : work_)
         if (!work.to_attach.empty())
@@ -404,7 +456,7 @@ Vector<Outcome> run_refresh(std::span<const Mview> in_order, Oid subject, const 
         batch.prepare(mview, !OidIsValid(subject) || mview.table == subject
                                  ? request
                                  : Request{Request::Parts::stale});
-    batch.attach_new_partitions();
+    batch.plan_new_partitions();
     plan.apply(locks);
     return batch.finish();
 }

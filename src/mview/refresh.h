@@ -28,7 +28,7 @@ struct Outcome {
     uint64 rows = 0;
 };
 
-class RefreshBatch {
+class RefreshBatch final : private SwapParticipant {
 public:
     RefreshBatch(SwapPlan &plan, LockBudget &locks) : plan_(plan), locks_(locks) {}
 
@@ -38,8 +38,8 @@ public:
     void prepare(const Mview &mview, const Request &request);
     // Changes nothing, and only finds out whether prepare() would.
     bool would_prepare(const Mview &mview, const Request &request);
-    // The last step before the plan is applied.
-    void attach_new_partitions();
+    // The last step before the plan is applied, which attaches them.
+    void plan_new_partitions();
     // After the plan is applied.
     Vector<Outcome> finish();
 
@@ -65,7 +65,11 @@ private:
     void prepare_partials(Work &work);
     void prepare_parts(Work &work);
     void drop_later(Work &work, const Part &part);
+    void make_room(const Work &work);
+    void show_to_readers(const Work &work);
+    void attach_before_rows(Work &work);
     void attach(Work &work);
+    void begin_swap() override;
     void record_part(const Survey &survey, PartSurvey &part, const Horizon &horizon,
                      const PartRecord &record) const;
     void record(Work &work);

@@ -81,7 +81,7 @@ void ViewsOfRoll::follow(Oid table)
     RefreshBatch batch(plan, locks_);
     for (const Mview &mview : readers_of(table))
         refresh_if_possible(batch, mview, Request::Parts::reshaped);
-    batch.attach_new_partitions();
+    batch.plan_new_partitions();
     plan.apply(locks_);
     batch.finish();
 }

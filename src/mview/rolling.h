@@ -20,7 +20,7 @@ public:
     PendingChanges &pending() { return batch_.pending(); }
 
     // Just before the plan is applied, and once the table has gained its partitions but lost none.
-    void attach_new_partitions() { batch_.attach_new_partitions(); }
+    void plan_new_partitions() { batch_.plan_new_partitions(); }
     void finish() { batch_.finish(); }
 
     // Once the table has changed: gives its views their new partitions. The table is locked by now,

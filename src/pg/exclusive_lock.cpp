@@ -1,9 +1,10 @@
-// Taking ACCESS EXCLUSIVE without holding readers up.
+// Taking several locks at once, without holding readers up or making anybody a deadlock's victim.
 //
-// A queued request stalls every new reader, and aborts a parallel pg_dump; without one, overlapping
-// readers starve us. So we first wait, outside the queue, for those that hold the locks now.
-// Whoever holds them after that came later and may be brief, so we queue for a moment. If that
-// fails, they are the next to wait for.
+// A queued request for ACCESS EXCLUSIVE stalls every new reader, and aborts a parallel pg_dump;
+// without one, overlapping readers starve us. So we first wait, outside the queue, for those that
+// hold the locks now. Whoever holds them after that came later and may be brief, so we queue for a
+// moment. If that fails, they are the next to wait for. Weaker modes only take the turns in the
+// queue.
 #include "pg/injection.h"
 #include "pg/lock_queue.h"
 #include "pg/subtransaction.h"
@@ -37,15 +38,15 @@ bool is_ours(Oid relid, LOCKMODE mode)
 }
 
 // Only looks. A standby keeps a lock that we take and release until our (sub)transaction ends.
-void find_holders(std::span<const Oid> relations, Vector<Holder> &holders)
+void find_holders(std::span<const Oid> relations, LOCKMODE mode, Vector<Holder> &holders)
 {
     holders.clear();
     for (const Oid relid : relations) {
-        if (is_ours(relid, AccessExclusiveLock))
+        if (is_ours(relid, mode))
             continue;
         const LOCKTAG tag = relation_tag(relid);
         int count = 0;
-        VirtualTransactionId *found = GetLockConflicts(&tag, AccessExclusiveLock, &count);
+        VirtualTransactionId *found = GetLockConflicts(&tag, mode, &count);
         for (const VirtualTransactionId &transaction : std::span(found, count))
             if (!holders.contains({transaction, relid}))
                 holders.push_back({transaction, relid});
@@ -53,33 +54,10 @@ void find_holders(std::span<const Oid> relations, Vector<Holder> &holders)
     }
 }
 
-// False if the wait ran out. The rollback lets go of everything, which also undoes a deadlock.
-template <typename Wait>
-bool attempt(Wait wait)
+bool is_failed_wait(const ErrorData &error)
 {
-    ErrorData *error = try_in_subtransaction(wait);
-    if (error == nullptr)
-        return true;
-    if (error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE &&
-        error->sqlerrcode != ERRCODE_T_R_DEADLOCK_DETECTED)
-        ReThrowError(error);
-    FreeErrorData(error);
-    return false;
-}
-
-// The busy relations come first, so that their wait keeps no reader from the others.
-bool queue_for_all(std::span<const Holder> holders, std::span<const Oid> relations,
-                   TimestampTz until)
-{
-    const auto take = [&](Oid relid) {
-        if (!ConditionalLockRelationOid(relid, AccessExclusiveLock))
-            queue_until(until, [&] { LockRelationOid(relid, AccessExclusiveLock); });
-    };
-    return attempt([&] {
-        for (const Holder &holder : holders)
-            take(holder.relid);
-        std::for_each(relations.begin(), relations.end(), take);
-    });
+    return error.sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE ||
+           error.sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED;
 }
 
 bool waits_for_us(const Holder &holder)
@@ -119,54 +97,156 @@ void pause_briefly()
 
 } // namespace
 
-void LockBudget::lock_exclusively(std::span<const Oid> relations)
-{
-    injection_point("before_exclusive_lock");
-    const TimestampTz deadline = GetCurrentTimestamp() + remaining_;
-    // Whoever starts to wait during one of our waits finds it over by its own deadlock check.
-    const int64 slice = std::min(longest_attempt, DeadlockTimeout * usecs_per_ms / 2);
-    Vector<Holder> holders;
-    Vector<Holder> awaited;
-    find_holders(relations, awaited);
-    TimestampTz deadlocked_since = 0;
+class LockBudget::JointWait {
+public:
+    JointWait(LockBudget &budget, std::span<const Oid> relations, LOCKMODE mode,
+              void (*prelude)(void *) = nullptr, void *closure = nullptr)
+        : budget_(&budget), relations_(relations), mode_(mode), prelude_(prelude), closure_(closure)
+    {
+        await_present_holders();
+    }
 
-    for (;;) {
-        find_holders(relations, holders);
-        const TimestampTz now = GetCurrentTimestamp();
-        const TimestampTz until = std::min(deadline, now + slice);
-        remaining_ = std::max<int64>(0, deadline - now);
-        const Holder *first =
-            std::find_first_of(holders.begin(), holders.end(), awaited.begin(), awaited.end());
-        if (!holders.empty() && remaining_ == 0) {
-            const Oid busy = (first != holders.end() ? *first : holders[0]).relid;
-            give_up(relation_tag(busy), AccessExclusiveLock, get_rel_name(busy));
-        }
+    // Returns nullptr once it has the locks, or else a holder that is waiting for us.
+    const Holder *run()
+    {
+        for (TimestampTz deadlocked_since = 0;;) {
+            find_holders(relations_, mode_, holders_);
+            const Holder *awaited = std::find_first_of(holders_.begin(), holders_.end(),
+                                                       awaited_.begin(), awaited_.end());
+            if (!holders_.empty() && budget_->remaining_ == 0)
+                give_up_on((awaited != holders_.end() ? *awaited : holders_[0]).relid);
 
-        // The server would make a victim of whichever checks first, so stay out of its sight.
-        if (const Holder *stuck = std::find_if(holders.begin(), holders.end(), waits_for_us);
-            stuck != holders.end()) {
-            deadlocked_since = deadlocked_since != 0 ? deadlocked_since : now;
-            if (now - deadlocked_since > DeadlockTimeout * usecs_per_ms)
-                lose_deadlock(*stuck);
-            pause_briefly();
-            continue;
-        }
-        deadlocked_since = 0;
+            // The server would make a victim of whichever checks first, so stay out of its sight.
+            if (const Holder *stuck = find_holder(waits_for_us)) {
+                const TimestampTz now = GetCurrentTimestamp();
+                deadlocked_since = deadlocked_since != 0 ? deadlocked_since : now;
+                if (now - deadlocked_since > DeadlockTimeout * usecs_per_ms)
+                    return stuck;
+                pause_briefly();
+                charge_since(now);
+                continue;
+            }
+            deadlocked_since = 0;
 
-        if (first == holders.end()) {
-            if (queue_for_all(holders, relations, until))
-                break;
-            find_holders(relations, awaited);
-        } else if (is_autovacuum(*first) && !is_ours(first->relid, ShareUpdateExclusiveLock)) {
-            // A request that has waited for deadlock_timeout cancels it, and this one blocks no
-            // reader.
-            lock(first->relid, ShareUpdateExclusiveLock);
-        } else {
-            attempt(
-                [&] { queue_until(until, [&] { VirtualXactLock(first->transaction, true); }); });
+            if (const Holder *autovacuum = find_holder(is_autovacuum);
+                autovacuum != nullptr && !is_ours(autovacuum->relid, ShareUpdateExclusiveLock))
+                // A request that has waited for deadlock_timeout cancels it, and this one blocks no
+                // reader.
+                budget_->lock(autovacuum->relid, ShareUpdateExclusiveLock);
+            else if (awaited != holders_.end())
+                wait_outside_the_queue(*awaited);
+            else if (try_to_take_all())
+                return nullptr;
+            else
+                await_present_holders();
         }
     }
-    remaining_ = std::max<int64>(0, deadline - GetCurrentTimestamp());
+
+private:
+    bool stops_readers() const { return mode_ == AccessExclusiveLock; }
+
+    void await_present_holders()
+    {
+        if (stops_readers())
+            find_holders(relations_, mode_, awaited_);
+    }
+
+    const Holder *find_holder(bool (*test)(const Holder &)) const
+    {
+        const Holder *found = std::find_if(holders_.begin(), holders_.end(), test);
+        return found != holders_.end() ? found : nullptr;
+    }
+
+    [[noreturn]] void give_up_on(Oid relid) const
+    {
+        give_up(relation_tag(relid), mode_, get_rel_name(relid));
+    }
+
+    void charge_since(TimestampTz start)
+    {
+        budget_->remaining_ =
+            std::max<int64>(0, budget_->remaining_ - (GetCurrentTimestamp() - start));
+    }
+
+    // Runs prepare(), and then wait(until) at the budget's expense. False if the wait ran out; the
+    // rollback lets go of everything, which also undoes a deadlock.
+    template <typename Prepare, typename Wait>
+    bool attempt(Prepare &&prepare, Wait &&wait)
+    {
+        TimestampTz start = 0;
+        ErrorData *error = try_in_subtransaction([&] {
+            prepare();
+            start = GetCurrentTimestamp();
+            // Whoever starts to wait for us meanwhile finds this over by its own deadlock check.
+            wait(start + std::min({DeadlockTimeout * usecs_per_ms / 2, budget_->remaining_,
+                                   stops_readers() ? longest_attempt : INT64_MAX}));
+        });
+        if (error != nullptr && (start == 0 || !is_failed_wait(*error)))
+            ReThrowError(error);
+        charge_since(start);
+        if (error != nullptr)
+            FreeErrorData(error);
+        return error == nullptr;
+    }
+
+    void wait_outside_the_queue(const Holder &holder)
+    {
+        attempt([] {},
+                [&](TimestampTz until) {
+                    queue_until(until, [&] { VirtualXactLock(holder.transaction, true); });
+                });
+    }
+
+    // The busy relations come first, so that their wait keeps no reader from the others.
+    bool try_to_take_all()
+    {
+        Oid busy = InvalidOid;
+        const auto begin = [&] {
+            if (prelude_ != nullptr)
+                prelude_(closure_);
+        };
+        const bool has_all = attempt(begin, [&](TimestampTz until) {
+            const auto take = [&](Oid relid) {
+                busy = relid;
+                if (!ConditionalLockRelationOid(relid, mode_))
+                    queue_until(until, [&] { LockRelationOid(relid, mode_); });
+            };
+            for (const Holder &holder : holders_)
+                take(holder.relid);
+            std::for_each(relations_.begin(), relations_.end(), take);
+        });
+        if (!has_all && budget_->remaining_ == 0)
+            give_up_on(busy);
+        return has_all;
+    }
+
+    LockBudget *budget_;
+    std::span<const Oid> relations_;
+    LOCKMODE mode_;
+    void (*prelude_)(void *);
+    void *closure_;
+    Vector<Holder> holders_;
+    Vector<Holder> awaited_;
+};
+
+void LockBudget::lock_exclusively(std::span<const Oid> relations, void (*prelude)(void *),
+                                  void *closure)
+{
+    injection_point("before_exclusive_lock");
+    if (const Holder *stuck =
+            JointWait(*this, relations, AccessExclusiveLock, prelude, closure).run())
+        lose_deadlock(*stuck);
+}
+
+void LockBudget::lock_together(std::span<const Oid> relations, LOCKMODE mode)
+{
+    if (const Holder *stuck = JointWait(*this, relations, mode).run())
+        lose_deadlock(*stuck);
+}
+
+bool LockBudget::lock_together_unless_deadlocked(std::span<const Oid> relations, LOCKMODE mode)
+{
+    return JointWait(*this, relations, mode).run() == nullptr;
 }
 
 } // namespace restock

@@ -17,7 +17,7 @@ namespace restock {
 namespace {
 
 // The server locks no relation as an object.
-enum class Purpose : uint16 { turn, loading };
+enum class Purpose : uint16 { turn, reservation };
 
 LOCKTAG turn_tag(Oid relid, Purpose purpose = Purpose::turn)
 {
@@ -205,16 +205,9 @@ void LockBudget::share_turn(Oid relid)
     take_turn(turn_tag(relid), ShareLock, get_rel_name(relid));
 }
 
-void LockBudget::join_loads_of(Oid relid)
+bool LockBudget::reserve_if_free(Oid relid)
 {
-    for (const Oid table : each_oid(self_and_ancestors(relid)))
-        if (get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE)
-            take_turn(turn_tag(table, Purpose::loading), ShareLock, get_rel_name(table));
-}
-
-void LockBudget::exclude_other_loads_of(Oid relid)
-{
-    take_turn(turn_tag(relid, Purpose::loading), ExclusiveLock, get_rel_name(relid));
+    return try_turn(turn_tag(relid, Purpose::reservation), ExclusiveLock);
 }
 
 void LockBudget::take_turn(const RangeVar *name)

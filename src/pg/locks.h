@@ -53,10 +53,8 @@ public:
     // A turn that others who call this may have at the same time.
     void share_turn(Oid relid);
 
-    // A load holds its target's ancestors while it waits for dimensions and views. So one that will
-    // need such an ancestor to itself waits for the others first, and keeps new ones out.
-    void join_loads_of(Oid relid);
-    void exclude_other_loads_of(Oid relid);
+    // Among callers that would each keep the relation from the others for a whole load.
+    static bool reserve_if_free(Oid relid);
 
     // A turn on the name of a table that does not exist yet. The second form does not wait.
     void take_turn(const RangeVar *name);
@@ -64,10 +62,31 @@ public:
 
     // Takes ACCESS EXCLUSIVE on all the relations, or waits holding none, and lets readers through
     // meanwhile. Raises 40P01 itself rather than let one of them be a deadlock's victim.
-    void lock_exclusively(std::span<const Oid> relations);
+    void lock_exclusively(std::span<const Oid> relations)
+    {
+        lock_exclusively(relations, [] {});
+    }
+
+    // Each attempt begins with prelude(), which takes locks that readers do not mind. A failed
+    // attempt gives those back too.
+    template <typename Prelude>
+    void lock_exclusively(std::span<const Oid> relations, Prelude prelude)
+    {
+        lock_exclusively(
+            relations, [](void *closure) { (*static_cast<Prelude *>(closure))(); }, &prelude);
+    }
+
+    // The same for a mode that lets readers through.
+    void lock_together(std::span<const Oid> relations, LOCKMODE mode);
+
+    // Returns false in place of the 40P01.
+    bool lock_together_unless_deadlocked(std::span<const Oid> relations, LOCKMODE mode);
 
 private:
+    class JointWait;
+
     explicit LockBudget(int64 microseconds) : remaining_(microseconds) {}
+    void lock_exclusively(std::span<const Oid> relations, void (*prelude)(void *), void *closure);
     void take_turn(const LOCKTAG &tag, LOCKMODE mode, const char *name);
     void wait_for(const LOCKTAG &tag, LOCKMODE mode, const char *name);
 

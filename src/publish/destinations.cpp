@@ -12,9 +12,9 @@ constexpr size_t many_leaves = 48;
 } // namespace
 
 Destinations::Destinations(Relation target, const PublishOptions &options, const Checker &checker,
-                           RejectLog &log, WindowExtension *window, LockBudget &locks)
+                           RejectLog &log, LockBudget &locks)
     : target_(target), options_(options), reject_maker_(&checker.reject_maker()), log_(&log),
-      window_(window), locks_(&locks)
+      locks_(&locks)
 {
     leaves_.resize(checker.leaves().size());
     for (size_t i = 0; i < leaves_.size(); i++)
@@ -32,8 +32,6 @@ bool Destinations::is_wanted(Oid relid) const
 void Destinations::open(Leaf &leaf)
 {
     const PublishMode mode = options_.mode;
-    if (window_ != nullptr && leaf.is_attached)
-        window_->lock_for_attaching();
     leaf.route = lock_leaf(leaf.relid, RelationGetRelid(target_), mode, *locks_);
     if (leaf.route == LeafRoute::direct) {
         leaf.direct = make<DirectLeaf>(table_open(leaf.relid, NoLock), mode, target_);
@@ -95,8 +93,7 @@ uint64 Destinations::insert()
     return inserts_->skipped();
 }
 
-Vector<LeafChange> Destinations::finish(SwapPlan &plan, SwapPlan &once_attached,
-                                        LeafAppender::ForeignKeys foreign_keys)
+Vector<LeafChange> Destinations::finish(SwapPlan &plan, SwapPlan &once_attached, KeyGuard &keys)
 {
     const size_t direct = std::count_if(leaves_.begin(), leaves_.end(),
                                         [](const Leaf &leaf) { return leaf.changes; });
@@ -110,12 +107,16 @@ Vector<LeafChange> Destinations::finish(SwapPlan &plan, SwapPlan &once_attached,
         }
         const Replacement *replacement =
             leaf.changes && leaf.writes
-                ? leaf.direct->finish(direct > many_leaves, leaf.is_attached ? plan : once_attached,
-                                      foreign_keys)
+                ? leaf.direct->finish(direct > many_leaves, leaf.is_attached ? plan : once_attached)
                 : nullptr;
         if (leaf.changes)
             changes.push_back(
                 {leaf.relid, replacement != nullptr ? replacement->table() : InvalidOid});
+        if (replacement != nullptr || !leaf.direct->written_pages().empty())
+            keys.add({.table = replacement != nullptr ? replacement->table() : leaf.relid,
+                      .leaf = leaf.relid,
+                      .target = RelationGetRelid(target_),
+                      .pages = leaf.direct->written_pages()});
         if (replacement != nullptr && options_.mode == PublishMode::replace)
             emptied.push_back(leaf.relid);
         leaf.direct->close();

@@ -2,19 +2,19 @@
 #pragma once
 
 #include "check/checker.h"
+#include "exchange/key_guard.h"
 #include "mview/dependents.h"
 #include "publish/direct_leaf.h"
 #include "publish/insert_path.h"
 #include "publish/leaf_route.h"
 #include "publish/publication.h"
-#include "window/for_publish.h"
 
 namespace restock {
 
 class Destinations final : public RowHandler {
 public:
     Destinations(Relation target, const PublishOptions &options, const Checker &checker,
-                 RejectLog &log, WindowExtension *window, LockBudget &locks);
+                 RejectLog &log, LockBudget &locks);
 
     std::optional<Existing> admit(int leaf, Oid relid) override;
     bool takes_rows() const override { return !log_->past_limit(); }
@@ -25,8 +25,7 @@ public:
     uint64 insert();
 
     // Writes the other leaves' rows, and closes everything. Returns the leaves that change.
-    Vector<LeafChange> finish(SwapPlan &plan, SwapPlan &once_attached,
-                              LeafAppender::ForeignKeys foreign_keys);
+    Vector<LeafChange> finish(SwapPlan &plan, SwapPlan &once_attached, KeyGuard &keys);
 
 private:
     struct Leaf {
@@ -46,7 +45,6 @@ private:
     PublishOptions options_;
     const RejectMaker *reject_maker_;
     RejectLog *log_;
-    WindowExtension *window_; // or nullptr
     LockBudget *locks_;
     MemoryContext context_ = CurrentMemoryContext;
     Vector<Leaf> leaves_;

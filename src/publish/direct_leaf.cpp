@@ -2,6 +2,7 @@
 
 #include "pg/catalog.h"
 #include "pg/sql.h"
+#include "storage/appender.h"
 #include "storage/heap_copy.h"
 #include "storage/statistics.h"
 
@@ -109,8 +110,7 @@ void DirectLeaf::add(RowBatch &batch, Rows rows)
         in_context(context_, [&] { begin_replacement(); });
 }
 
-Replacement *DirectLeaf::finish(bool one_of_many, SwapPlan &plan,
-                                LeafAppender::ForeignKeys foreign_keys)
+Replacement *DirectLeaf::finish(bool one_of_many, SwapPlan &plan)
 {
     const bool is_new = mode_ == PublishMode::new_only;
     if (replacement_ == nullptr &&
@@ -118,9 +118,10 @@ Replacement *DirectLeaf::finish(bool one_of_many, SwapPlan &plan,
         begin_replacement();
 
     if (replacement_ == nullptr) {
-        LeafAppender appender(leaf_, foreign_keys);
+        LeafAppender appender(leaf_, LeafAppender::ForeignKeys::checked);
         appender.add_all(buffer_);
         appender.finish();
+        written_pages_ = appender.pages();
         if (is_new)
             analyze_table(RelationGetRelid(leaf_));
         return nullptr;

@@ -4,7 +4,6 @@
 
 #include "check/row_batch.h"
 #include "publish/mode.h"
-#include "storage/appender.h"
 #include "storage/layout.h"
 #include "storage/replacement.h"
 
@@ -24,7 +23,10 @@ public:
 
     // Returns the replacement that it has added to the plan, or nullptr if the rows were inserted.
     // A new partition gets a replacement for even a few rows, unless it is one of very many.
-    Replacement *finish(bool one_of_many, SwapPlan &plan, LeafAppender::ForeignKeys foreign_keys);
+    Replacement *finish(bool one_of_many, SwapPlan &plan);
+
+    // Where finish() has inserted rows.
+    std::span<const BlockNumber> written_pages() const { return written_pages_; }
 
     void close();
 
@@ -51,6 +53,7 @@ private:
     uint64 replace_from_bytes_;
     Replacement *replacement_ = nullptr;
     Content carried_;
+    std::span<const BlockNumber> written_pages_;
 };
 
 } // namespace restock

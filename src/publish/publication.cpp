@@ -25,7 +25,6 @@ WindowExtension *extend_window(Oid target_id, const Feed &feed, PublishMode mode
 // Either lock holds off new constraints and triggers before we read them.
 Relation open_target(Oid target_id, PublishMode mode, LockBudget &locks)
 {
-    locks.join_loads_of(target_id);
     locks.lock_ancestors(target_id);
     if (get_rel_relkind(target_id) == RELKIND_RELATION)
         lock_leaf(target_id, target_id, mode, locks);
@@ -53,22 +52,20 @@ Published publish_rows(Oid target_id, Feed &feed, const PublishOptions &options,
         log.open(locks);
     RowSource &source = feed.open(target, locks);
 
-    // Rows that bypass the executor bypass its row locks on the dimensions too. SHARE stands in for
-    // those, until the commit shows the rows to whoever deletes a key.
     const bool bypass = can_bypass_executor(target, options.mode);
     if (window != nullptr && !bypass)
         ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
                 errmsg("\"%s\" got a trigger or policy while rows were being published to it",
                        RelationGetRelationName(target)),
                 errhint("Try again."));
-    const bool holds_keys = bypass && (window == nullptr || window->locks_dimensions_first());
+    KeyGuard keys;
     Checker checker(source, target,
                     {.duplicates = options.duplicates,
-                     .dimension_lock = holds_keys ? ShareLock : AccessShareLock,
+                     .keeping = {bypass && !dry_run ? &keys.watch() : nullptr},
                      .attachments = attachments(),
                      .every_leaf = options.whole_table},
                     locks);
-    Destinations destinations(target, options, checker, log, window, locks);
+    Destinations destinations(target, options, checker, log, locks);
     Published result;
     result.checked = checker.run(destinations);
     source.close();
@@ -78,9 +75,8 @@ Published publish_rows(Oid target_id, Feed &feed, const PublishOptions &options,
     result.skipped = destinations.insert();
     log.enforce_limit(result.checked);
 
-    Vector<LeafChange> changes = destinations.finish(
-        plan, window != nullptr ? window->arrivals() : plan,
-        holds_keys ? LeafAppender::ForeignKeys::checked : LeafAppender::ForeignKeys::unchecked);
+    Vector<LeafChange> changes =
+        destinations.finish(plan, window != nullptr ? window->arrivals() : plan, keys);
     table_close(target, NoLock);
     for (const LeafChange &change : changes)
         result.partitions.push_back(change.leaf);
@@ -91,12 +87,19 @@ Published publish_rows(Oid target_id, Feed &feed, const PublishOptions &options,
     result.rejected = log.count();
     result.batch = log.batch();
 
-    if (window != nullptr && !dry_run)
+    DependentRefresh *views = nullptr;
+    const auto prepare_views = [&] {
+        if (options.refresh)
+            views =
+                prepare_dependent_refresh(target_id, changes, attachments(), plan, locks, dry_run);
+    };
+    if (window != nullptr && !dry_run) {
         window->prepare(changes, plan);
-    DependentRefresh *views =
-        options.refresh
-            ? prepare_dependent_refresh(target_id, changes, attachments(), plan, locks, dry_run)
-            : nullptr;
+        window->run_giving_way(plan, prepare_views);
+    } else {
+        prepare_views();
+    }
+    plan.join(keys);
     if (!dry_run)
         plan.apply(locks);
     if (!dry_run && window != nullptr)

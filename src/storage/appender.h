@@ -8,7 +8,7 @@ namespace restock {
 
 class LeafAppender {
 public:
-    // Whether the caller has checked the foreign keys, and holds locks that keep them true.
+    // Whether the caller checks the foreign keys, and keeps them true.
     enum class ForeignKeys { checked, unchecked };
 
     // The caller holds ROW EXCLUSIVE or more. Appenders finish in the reverse order of their start.
@@ -22,6 +22,9 @@ public:
 
     void finish();
 
+    // Those that have got rows, perhaps with repeats.
+    std::span<const BlockNumber> pages() const { return pages_; }
+
 private:
     void flush();
 
@@ -30,6 +33,7 @@ private:
     ResultRelInfo *result_;
     BulkInsertStateData *bulk_;
     Vector<TupleTableSlot *> slots_;
+    Vector<BlockNumber> pages_;
     size_t buffered_ = 0;
     size_t buffered_bytes_ = 0;
 };

@@ -204,6 +204,20 @@ void SwapPlan::lock_also(Oid relid)
     locks_.push_back(relid);
 }
 
+SwapPlan::Extent SwapPlan::extent() const
+{
+    return {steps_.size(), counts_.size(), drops_.size(), locks_.size(), participants_.size()};
+}
+
+void SwapPlan::shrink_to(const Extent &extent)
+{
+    steps_.resize(extent[0]);
+    counts_.resize(extent[1]);
+    drops_.resize(extent[2]);
+    locks_.resize(extent[3]);
+    participants_.resize(extent[4]);
+}
+
 Oid SwapPlan::partner_of(Oid relid) const
 {
     for (const Step &step : steps_)
@@ -253,32 +267,34 @@ void SwapPlan::trade_pending_statistics()
 
 bool SwapPlan::try_locks(LockBudget &locks)
 {
-    for (SwapFollower *follower : followers_)
-        follower->catch_up(*this);
+    for (SwapParticipant *participant : participants_)
+        participant->catch_up(*this);
     trade_pending_statistics();
     // The commit has to flush our WAL. Do most of that while readers can still read.
-    XLogFlush(XactLastRecEnd);
+    if (!locks_.empty())
+        XLogFlush(XactLastRecEnd);
 
     progress::phase(progress::Phase::waiting_for_locks);
-    if (followers_.empty()) {
-        locks.lock_exclusively(locks_);
-        return true;
-    }
     return run_and_keep_if([&] {
-        locks.lock_exclusively(locks_);
-        return std::all_of(followers_.begin(), followers_.end(),
-                           std::mem_fn(&SwapFollower::can_finish));
+        locks.lock_exclusively(locks_, [&] {
+            for (SwapParticipant *participant : participants_)
+                participant->before_exclusive_locks(locks);
+        });
+        return std::all_of(participants_.begin(), participants_.end(),
+                           std::mem_fn(&SwapParticipant::can_finish));
     });
 }
 
 void SwapPlan::apply(LockBudget &locks)
 {
-    if (steps_.empty() && locks_.empty())
+    if (steps_.empty() && locks_.empty() && participants_.empty())
         return;
     while (!try_locks(locks))
         continue;
-    for (SwapFollower *follower : followers_)
-        follower->catch_up(*this);
+    for (SwapParticipant *participant : participants_)
+        participant->catch_up(*this);
+    for (SwapParticipant *participant : participants_)
+        participant->begin_swap();
     for (const Step &step : steps_) {
         run(step);
         injection_point("swapping");

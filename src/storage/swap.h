@@ -10,18 +10,24 @@ bool can_trade_files(Relation a, Relation b);
 
 class SwapPlan;
 
-// Work that lets writers carry on, and so has to follow them until the locks are held.
-class SwapFollower {
+// Work that holds nobody up while it is slow, and so has a part to play when the locks are taken.
+class SwapParticipant {
 public:
-    // Called before each attempt at the locks, and once more under them. It may add to the plan
-    // only in the first call, and after can_finish() has said no.
-    virtual void catch_up(SwapPlan &plan) = 0;
+    // Before the wait for the locks, and once more under them. It may add to the plan only in the
+    // first call, and after can_finish() has said no.
+    virtual void catch_up(SwapPlan & /*plan*/) {}
+
+    // The prelude of each attempt; see LockBudget::lock_exclusively().
+    virtual void before_exclusive_locks(LockBudget & /*locks*/) {}
 
     // Under the locks, in a subtransaction. False gives them back, for more slow work.
-    virtual bool can_finish() = 0;
+    virtual bool can_finish() { return true; }
+
+    // The locks are here to stay.
+    virtual void begin_swap() {}
 
 protected:
-    ~SwapFollower() = default;
+    ~SwapParticipant() = default;
 };
 
 class SwapPlan {
@@ -45,7 +51,13 @@ public:
     // Adds a relation to the exclusive lock set.
     void lock_also(Oid relid);
 
-    void add_follower(SwapFollower &follower) { followers_.push_back(&follower); }
+    // Participants are called in the order of their joining.
+    void join(SwapParticipant &participant) { participants_.push_back(&participant); }
+
+    // For taking back what a subtransaction has added, when it is rolled back.
+    using Extent = std::array<size_t, 5>;
+    Extent extent() const;
+    void shrink_to(const Extent &extent);
 
     // The table or index whose content this one will have, or InvalidOid.
     Oid partner_of(Oid relid) const;
@@ -74,7 +86,7 @@ private:
     Vector<Count> counts_;
     Vector<Oid> drops_;
     Vector<Oid> locks_;
-    Vector<SwapFollower *> followers_;
+    Vector<SwapParticipant *> participants_;
 };
 
 // Opens a table under a lock that stops at least its writers, and evicts autovacuum from it and

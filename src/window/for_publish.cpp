@@ -1,13 +1,11 @@
 #include "window/for_publish.h"
 
-#include "exchange/validation.h"
 #include "pg/catalog.h"
 #include "pg/function.h"
 #include "pg/indexes.h"
 #include "pg/names.h"
 #include "pg/query.h"
 #include "pg/roles.h"
-#include "pg/subtransaction.h"
 
 extern "C" {
 #include "catalog/pg_am.h"
@@ -163,9 +161,9 @@ void WindowExtension::look_ahead()
 {
     const Schedule &schedule = roll_->schedule();
     roll_->find_waiting_rows();
-    refers_to_itself_ = tables_related_by_keys(target_, true, false).contains(target_);
     // Each of these ends with a lock on the table that another publish would be in the way of.
-    const bool alone = refers_to_itself_ || roll_->has_rows_to_move() || OidIsValid(schedule.split);
+    const bool alone = roll_->has_rows_to_move() || OidIsValid(schedule.split) ||
+                       tables_related_by_keys(target_, true, false).contains(target_);
     turn_ = alone ? Roll::Turn::alone : Roll::Turn::shared;
     for (const Addition &addition : schedule.additions)
         if (addition.range.upper > first_needed_)
@@ -176,23 +174,22 @@ void WindowExtension::look_ahead()
 
 bool WindowExtension::begin(bool bypasses_executor, bool only_appends)
 {
-    if (!bypasses_executor || !takes_rows_unattached_) {
-        // Rows that we know nothing of may well have their partitions, or else can wait for a roll.
-        if (!has_catch_all_ || knows_keys_ || !only_appends)
-            attach_now();
+    const bool fills_apart = bypasses_executor && takes_rows_unattached_;
+    // Rows that we know nothing of may well have their partitions, or else can wait for a roll.
+    if (!fills_apart && has_catch_all_ && !knows_keys_ && only_appends)
         return false;
-    }
     Roll::take_turn(target_, turn_, *locks_);
     for (const RangeVar *name : names_)
         locks_->take_turn(name);
     if (!plan(turn_))
         return false;
+    if (!fills_apart) {
+        attach_now();
+        return false;
+    }
     roll_->find_waiting_rows();
     if (roll_->has_rows_to_move() && (!only_appends || has_conflicting_index(target_)))
         refuse_waiting_rows();
-    // Its check stops the table's writers, which other loads would wait for while in our way.
-    if (refers_to_itself_)
-        lock_for_attaching();
     roll_->build_additions(first_needed_);
     for (const Addition &addition : roll_->schedule().additions)
         if (addition.table != nullptr)
@@ -200,10 +197,9 @@ bool WindowExtension::begin(bool bypasses_executor, bool only_appends)
     return true;
 }
 
-void WindowExtension::attach_now()
+// An attachment's locks last until the commit, and so here for the whole load.
+void WindowExtension::refuse_early_attaching() const
 {
-    if (!plan(Roll::Turn::alone))
-        return;
     if (const Vector<Oid> catch_alls = roll_->schedule().catch_alls(); !catch_alls.empty())
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("cannot add partitions to \"%s\" without locking out its readers",
@@ -212,8 +208,27 @@ void WindowExtension::attach_now()
                           "which locks \"%s\" until the commit.",
                           get_rel_name(catch_alls[0])),
                 errhint("Run restock.roll_window() first, in a transaction of its own."));
-    roll_->build_additions();
-    roll_->lock_for_attaching();
+
+    Vector<Oid> tables = tables_related_by_keys(target_, true, true);
+    tables.push_back(target_);
+    for (const Oid table : tables)
+        if (!LockBudget::reserve_if_free(table))
+            ereport(
+                ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("cannot add partitions to \"%s\" beside another load that is adding some",
+                       get_rel_name(target_)),
+                errdetail("The rows of both go through INSERT, so their partitions must be "
+                          "attached first, which locks \"%s\" until the commit.",
+                          get_rel_name(table)),
+                errhint("Run restock.roll_window() first, in a transaction of its own."));
+}
+
+void WindowExtension::attach_now()
+{
+    refuse_early_attaching();
+    roll_->build_additions(first_needed_);
+    claim_gaps();
+    roll_->lock_for_attaching(*locks_);
     roll_->finish_additions();
 }
 
@@ -228,18 +243,6 @@ void WindowExtension::refuse_waiting_rows() const
                     errmsg("\"%s\" already has rows for its new partition \"%s\"",
                            get_rel_name(target_), addition.name->relname),
                     errhint("Run restock.roll_window() first."));
-}
-
-void WindowExtension::lock_for_attaching()
-{
-    if (std::exchange(is_locked_, true))
-        return;
-    if (turn_ == Roll::Turn::alone)
-        locks_->exclude_other_loads_of(target_);
-    // A publish whose source reads the default partition may need what we are about to take.
-    else if (const Vector<Oid> tables = roll_->exclusive_locks(); !tables.empty())
-        run_and_roll_back([&] { locks_->lock_exclusively(tables); });
-    roll_->lock_for_attaching();
 }
 
 // Leaves a gap to the publish that has filled it meanwhile, or is about to.
@@ -260,16 +263,8 @@ void WindowExtension::claim_gaps()
 void WindowExtension::prepare(Vector<LeafChange> &changes, SwapPlan &plan)
 {
     const Vector<LeafChange> moves = roll_->move_rows(plan);
-    lock_for_attaching();
     claim_gaps();
     roll_->join(plan);
-
-    // The dimensions may have lost keys since the check. Rows that were inserted in place are
-    // checked by their triggers, or by ATTACH.
-    for (const LeafChange &change : changes)
-        if (!refers_to_itself_ && OidIsValid(change.new_rows))
-            validate_foreign_keys(change.new_rows, change.leaf,
-                                  is_within(change.leaf, target_) ? change.leaf : target_, *locks_);
 
     for (const LeafChange &move : moves) {
         LeafChange *same =

@@ -1,9 +1,10 @@
 // The partitions that a publish needs.
 //
-// Attaching locks out the default partition's readers, and other publishes by way of the
-// dimensions. So the tables are built and filled apart, and attached last.
+// Attaching locks out the default partition's readers and the dimensions' writers. So the tables
+// are built and filled apart, and attached last.
 #pragma once
 
+#include "pg/subtransaction.h"
 #include "window/roll.h"
 
 namespace restock {
@@ -22,17 +23,25 @@ public:
     Vector<Attachment> attachments() const { return roll_->attachments(); }
     SwapPlan &arrivals() { return roll_->arrivals(); }
 
-    // If not, the check must hold nothing that stops the dimensions' writers: two publishes that
-    // did could not attach.
-    bool locks_dimensions_first() const { return refers_to_itself_; }
-
-    // Takes the locks that readers do not mind, and other publishes do. They come before any
-    // partition or view that those may be waiting for while they hold the dimensions.
-    void lock_for_attaching();
-
-    // Once the rows are written and indexed: moves the waiting ones, whose leaves join the changes,
-    // and checks the foreign keys again.
+    // Once the rows are written and indexed: moves the waiting ones, whose leaves join the changes.
     void prepare(Vector<LeafChange> &changes, SwapPlan &plan);
+
+    // For work that adds to the plan and locks views. A publish that is in the way of the attaching
+    // may be waiting for one of those: the work is then undone, and done again after it.
+    template <typename Work>
+    void run_giving_way(SwapPlan &plan, Work &&work)
+    {
+        const SwapPlan::Extent before = plan.extent();
+        while (ErrorData *error = try_in_subtransaction([&] {
+                   work();
+                   roll_->wait_for_locks(*locks_);
+               })) {
+            if (error->sqlerrcode != ERRCODE_T_R_DEADLOCK_DETECTED)
+                ReThrowError(error);
+            plan.shrink_to(before);
+            roll_->wait_for_locks(*locks_);
+        }
+    }
 
     // After the plan is applied.
     void finish() { roll_->finish_additions(); }
@@ -41,6 +50,7 @@ private:
     bool plan(Roll::Turn turn);
     void look_ahead();
     void refuse_waiting_rows() const;
+    void refuse_early_attaching() const;
     void attach_now();
     void claim_gaps();
 
@@ -50,13 +60,11 @@ private:
     int64 last_period_;
     bool knows_keys_;
     Key first_needed_; // additions that end by then only fill a gap
-    bool refers_to_itself_;
     bool takes_rows_unattached_;
     bool has_catch_all_;
     Roll::Turn turn_;
     Vector<RangeVar *> names_;
     Roll *roll_;
-    bool is_locked_;
 };
 
 } // namespace restock

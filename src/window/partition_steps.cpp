@@ -96,16 +96,15 @@ LastBound last_bound(Relation parent)
 
 void attach(Oid parent, const NewPartition &table, const char *bound, LockBudget &locks)
 {
-    // ATTACH would queue for these without a limit.
-    for (const Oid related : tables_related_by_keys(parent, true, true))
-        locks.lock(related, ShareRowExclusiveLock);
     const Oid default_partition = get_default_partition_oid(parent);
-    if (OidIsValid(default_partition)) {
-        Vector<Oid> members;
+    Vector<Oid> members;
+    if (OidIsValid(default_partition))
         for (const Oid member : each_oid(find_all_inheritors(default_partition, NoLock, nullptr)))
             members.push_back(member);
-        locks.lock_exclusively(members);
-    }
+    // ATTACH would queue for these without a limit.
+    locks.lock_exclusively(members, [&] {
+        locks.lock_together(tables_related_by_keys(parent, true, true), ShareRowExclusiveLock);
+    });
 
     ErrorData *error = try_in_subtransaction([&] { table.attach(bound); });
     if (error != nullptr && error->sqlerrcode == ERRCODE_CHECK_VIOLATION &&

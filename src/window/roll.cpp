@@ -4,6 +4,7 @@
 #include "pg/catalog.h"
 #include "pg/roles.h"
 #include "pg/sql.h"
+#include "pg/subtransaction.h"
 #include "window/range_bound.h"
 #include "window/rows.h"
 
@@ -101,8 +102,9 @@ void Roll::catch_up(SwapPlan &plan)
 
 bool Roll::can_finish()
 {
-    move_->find_new_donors();
-    return !move_->has_new_donors();
+    if (move_ != nullptr)
+        move_->find_new_donors();
+    return !has_rows_to_move();
 }
 
 void Roll::prepare_retirees()
@@ -150,17 +152,23 @@ void Roll::declare_to(ViewsOfRoll &views, std::span<const LeafChange> moves) con
     views.declare(schedule_->window.table, leaving, !moves.empty());
 }
 
-void Roll::lock_for_attaching()
+void Roll::lock_for_attaching(LockBudget &locks) const
 {
     if (schedule_->additions.empty() && schedule_->retirees.empty())
         return;
     const Oid parent = schedule_->window.table;
     // ATTACH and DETACH would queue for these without a limit.
-    locks_->lock(parent, ShareUpdateExclusiveLock);
+    locks.lock_together({&parent, 1}, ShareUpdateExclusiveLock);
     if (!schedule_->additions.empty() || schedule_->window.retire != Retirement::drop ||
         !referencing_.empty())
-        for (const Oid table : tables_related_by_keys(parent, true, !referencing_.empty()))
-            locks_->lock(table, ShareRowExclusiveLock);
+        locks.lock_together(tables_related_by_keys(parent, true, !referencing_.empty()),
+                            ShareRowExclusiveLock);
+}
+
+void Roll::wait_for_locks(LockBudget &locks) const
+{
+    run_and_roll_back(
+        [&] { locks.lock_exclusively(exclusive_locks(), [&] { lock_for_attaching(locks); }); });
 }
 
 Vector<Oid> Roll::exclusive_locks() const
@@ -183,8 +191,7 @@ void Roll::join(SwapPlan &plan)
     }
     for (const Oid table : exclusive_locks())
         plan.lock_also(table);
-    if (move_ != nullptr)
-        plan.add_follower(*this);
+    plan.join(*this);
 }
 
 void Roll::prepare(SwapPlan &plan, ViewsOfRoll *views)

@@ -7,7 +7,7 @@
 
 namespace restock {
 
-class Roll final : public SwapFollower {
+class Roll final : public SwapParticipant {
 public:
     // Either way, readers and writers pass.
     enum class Turn {
@@ -38,12 +38,11 @@ public:
     Vector<LeafChange> move_rows(SwapPlan &plan);
     void join(SwapPlan &plan);
 
-    // After all the slow work: what attaching and detaching lock besides, which readers do not
-    // mind.
-    void lock_for_attaching();
+    // What attaching and detaching lock besides, which readers do not mind. The plan does this.
+    void lock_for_attaching(LockBudget &locks) const;
 
-    // For waiting outside the plan.
-    Vector<Oid> exclusive_locks() const;
+    // Waits until it could have all its locks, and keeps none.
+    void wait_for_locks(LockBudget &locks) const;
 
     // The tables that are built apart, and the open-ended partition's new bound.
     Vector<Attachment> attachments() const;
@@ -58,7 +57,9 @@ public:
 
 private:
     void catch_up(SwapPlan &plan) override;
+    void before_exclusive_locks(LockBudget &locks) override { lock_for_attaching(locks); }
     bool can_finish() override;
+    Vector<Oid> exclusive_locks() const;
     bool can_add_in_place() const;
     void declare_to(ViewsOfRoll &views, std::span<const LeafChange> moves) const;
     void prepare_retirees();

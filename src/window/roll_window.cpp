@@ -113,8 +113,7 @@ private:
                               job.scope == Job::Scope::additions_without_views ? nullptr : &views);
         });
         each(jobs, [&](Job &job) { views.compute(job.table); });
-        each(jobs, [&](Job &job) { job.roll->lock_for_attaching(); });
-        views.attach_new_partitions();
+        views.plan_new_partitions();
         apply(swaps, std::max(least_patience, GetCurrentTimestamp() - start));
         each(jobs, [&](Job &job) {
             job.roll->confirm_retirees();
@@ -125,7 +124,7 @@ private:
         each(jobs, [&](Job &job) { views.follow(job.table); });
     }
 
-    // Whoever is in our way may be waiting for a dimension or a view that we have locked. So wait
+    // Whoever is in our way may be waiting for a view that we have locked. So wait
     // here only about as long as it would take to do the work again.
     void apply(SwapPlan &swaps, int64 patience)
     {
@@ -141,14 +140,10 @@ private:
 
     ErrorData *wait_holding_nothing(std::span<Job> jobs)
     {
-        Vector<Oid> tables;
-        each(jobs, [&](Job &job) {
-            for (const Oid table : job.roll->exclusive_locks())
-                tables.push_back(table);
-        });
         const TimestampTz start = GetCurrentTimestamp();
+        LockBudget rest = budget_of(wait_left_);
         ErrorData *error = try_in_subtransaction(
-            [&] { run_and_roll_back([&] { budget_of(wait_left_).lock_exclusively(tables); }); });
+            [&] { each(jobs, [&](Job &job) { job.roll->wait_for_locks(rest); }); });
         wait_left_ -= GetCurrentTimestamp() - start;
         locks_ = budget_of(std::max(wait_left_, one_turn_in_the_queue));
         return error;

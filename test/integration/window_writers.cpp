@@ -231,25 +231,77 @@ TEST_F(WindowWriters, PublishesAndRollsThatNeedOnePartitionTakeTurns)
     EXPECT_THAT(partitions(), ElementsAre("t_2024_04", "t_2024_05", "t_2024_06"));
 }
 
-TEST_F(WindowWriters, APublishOverTheMonthsEndDoesNotDeadlockWithAnAppend)
+TEST_F(WindowWriters, APublishOverTheMonthsEndLetsOthersFinish)
 {
-    pause.hold(db, "checked",
+    db.exec(
+        "CREATE TABLE t_2024_03 PARTITION OF t FOR VALUES FROM ('2024-03-01') TO ('2024-04-01');"
+        "SELECT restock.create_mview('v', 'SELECT day, count(*) FROM t GROUP BY 1')");
+    pause.hold(db, "before_exclusive_lock",
                "SELECT published FROM restock.publish('t', $$SELECT date '2024-04-30' + g AS day, "
                "-1 AS id, 1 AS shop FROM generate_series(0, 1) g$$, 'append')");
-    send_and_see_wait(publish("04", "append", 10));
+    EXPECT_EQ(other.number(publish("03")), 3000);
+    other.exec("INSERT INTO shops VALUES (4)");
     pause.release();
     EXPECT_EQ(db.finish().number("published"), 2);
-    EXPECT_EQ(other.finish().number("published"), 10);
+    EXPECT_EQ(db.value("SELECT (SELECT sum(count) FROM v), staleness FROM restock.mviews"),
+              "3002|fresh");
 }
 
-TEST_F(WindowWriters, APublishThatSplitsDoesNotDeadlockWithALaterOne)
+TEST_F(WindowWriters, PartitionsAreAddedBesideARunningPublish)
 {
-    db.exec(std::string("CREATE TABLE rest PARTITION OF t ") + open_ended);
+    pause.hold(db, "before_exclusive_lock", publish("04"));
+    EXPECT_EQ(other.number(publish("05")), 3000);
+    other.exec(roll);
+    other.exec("SELECT restock.add_partition('t', 't_2024_07', '2024-08-01')");
+    pause.release();
+    EXPECT_EQ(db.finish().number("published"), 3000);
+    EXPECT_THAT(partitions(), ElementsAre("t_2024_04", "t_2024_05", "t_2024_06", "t_2024_07"));
+}
+
+TEST_F(WindowWriters, APublishThatSplitsGivesWayToOneThatWaitsForItsView)
+{
+    db.exec(std::string("CREATE TABLE rest PARTITION OF t ") + open_ended +
+            "; SELECT restock.create_mview('v', 'SELECT shop, count(*) FROM t GROUP BY 1');"
+            "SET deadlock_timeout = '200ms'");
     pause.hold(db, "before_exclusive_lock", publish("05", "append"));
     send_and_see_wait(publish("04", "append", 10));
     pause.release();
-    EXPECT_EQ(db.finish().number("published"), 3000);
     EXPECT_EQ(other.finish().number("published"), 10);
+    EXPECT_EQ(db.finish().number("published"), 3000);
+    EXPECT_EQ(db.value("SELECT (SELECT sum(count) FROM v), staleness FROM restock.mviews"),
+              "3010|fresh");
+}
+
+TEST_F(WindowWriters, ViewsGainPartitionsWithoutHoldingUpTheirReaders)
+{
+    db.exec("CREATE TABLE rest PARTITION OF t DEFAULT;"
+            "SELECT restock.create_mview('v', 'SELECT day, shop, count(*) n FROM t GROUP BY 1, 2');"
+            "SELECT restock.create_mview('w', 'SELECT day, sum(n) n FROM v GROUP BY 1')");
+    Connection report = database.connect();
+    report.exec("BEGIN; SELECT FROM t");
+    db.send(publish("05"));
+    watcher.wait_until("SELECT cardinality(pg_blocking_pids(" + std::to_string(db.backend_pid()) +
+                       ")) > 0");
+    EXPECT_EQ(other.number("SELECT (SELECT count(*) FROM v) + (SELECT count(*) FROM w)"), 0);
+    report.exec("COMMIT");
+    EXPECT_EQ(db.finish().number("published"), 3000);
+    EXPECT_THAT(db.lines("SELECT tableoid::regclass, sum(n) FROM w GROUP BY 1"),
+                ElementsAre("w_2024_05|3000"));
+    EXPECT_THAT(db.lines("SELECT staleness FROM restock.mviews"), ElementsAre("fresh", "fresh"));
+}
+
+TEST_F(WindowWriters, AViewWithForeignKeysRefusesToLockOutItsReaders)
+{
+    db.exec("CREATE TABLE rest PARTITION OF t DEFAULT;"
+            "SELECT restock.create_mview('v', 'SELECT day, shop, count(*) n FROM t GROUP BY 1, 2');"
+            "ALTER TABLE v ADD FOREIGN KEY (shop) REFERENCES shops");
+    EXPECT_EQ(db.sqlstate(publish("05")), "55000");
+    db.exec("CREATE TABLE v_may PARTITION OF v FOR VALUES FROM ('2024-05-01') TO ('2024-06-01')");
+    EXPECT_EQ(db.number(publish("05")), 3000);
+    db.exec(roll);
+    EXPECT_EQ(db.number(publish("06")), 3000);
+    EXPECT_EQ(db.value("SELECT (SELECT sum(n) FROM v), staleness FROM restock.mviews"),
+              "6000|fresh");
 }
 
 TEST_F(WindowWriters, SplittingFromMinvalueTakesEveryEarlierRow)
@@ -367,6 +419,18 @@ TEST_F(WindowWriters, APublishThroughInsertRefusesToLockOutReaders)
     EXPECT_EQ(db.sqlstate(publish("06", "new", 10)), "55000");
     db.exec(roll);
     EXPECT_EQ(db.number(publish("06", "new", 10)), 10);
+}
+
+TEST_F(WindowWriters, ASecondPublishThatMustAttachFirstIsRefused)
+{
+    db.exec("CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';"
+            "CREATE TRIGGER pass BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION pass()");
+    pause.hold(db, "checked", publish("05", "new", 10));
+    EXPECT_EQ(other.sqlstate(publish("06", "new", 10)), "55000");
+    EXPECT_EQ(other.number(publish("04", "new", 10)), 10);
+    pause.release();
+    EXPECT_EQ(db.finish().number("published"), 10);
+    EXPECT_EQ(other.number(publish("06", "new", 10)), 10);
 }
 
 // Moves rows past concurrent writes.
