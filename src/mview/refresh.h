@@ -2,24 +2,11 @@
 #pragma once
 
 #include "mview/partials.h"
+#include "mview/request.h"
 #include "mview/states.h"
 #include "storage/swap.h"
 
 namespace restock {
-
-struct Request {
-    enum class Parts {
-        stale,
-        all,
-        reshaped, // those that the view lacks, have lost a source, or read a pending change
-        affected  // the stale ones that read a pending change; others may be refreshed meanwhile
-    };
-    enum class Action { compute, trust, verify };
-
-    Parts parts;
-    Action action = Action::compute;
-    Oid only_partition = InvalidOid;
-};
 
 struct Outcome {
     Oid mview;
