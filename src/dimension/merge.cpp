@@ -2,7 +2,7 @@
 //
 // A diff sets aside the rows of the feed that are new or changed. Only those are completed with the
 // columns that the feed lacks, checked and written.
-#include "check/rejects_table.h"
+#include "check/replay.h"
 #include "dimension/change_finder.h"
 #include "dimension/change_writer.h"
 #include "pg/catalog.h"
@@ -42,7 +42,7 @@ struct Outcome {
 // By name, or through SELECT *.
 bool is_whole_rejects_table(const char *source, TupleDesc given, TupleDesc target)
 {
-    if (!is_rejects_table(given) || is_rejects_table(target))
+    if (!is_replay(given, target))
         return false;
     for (int i = 0; i < target->natts; i++)
         if (!TupleDescAttr(target, i)->attisdropped &&

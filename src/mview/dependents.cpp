@@ -21,19 +21,10 @@ DependentRefresh *prepare_dependent_refresh(Oid target, std::span<const LeafChan
         refresh->batch.pending().add(change);
     for (const Attachment &attachment : attachments)
         refresh->batch.pending().add_attachment(attachment);
-    Vector<Mview> owned;
-    for (const Mview &mview : all_mviews())
-        if (!changes.empty() && OidIsValid(owner_of(mview.table)) && is_owner(mview.table))
-            owned.push_back(mview);
 
     const Request request{Request::Parts::affected};
-    Vector<Oid> changed;
-    changed.push_back(target);
-    for (const Mview &mview : in_dependency_order(owned, owned)) {
+    for (const Mview &mview : changes.empty() ? Vector<Mview>() : callers_readers_of(target)) {
         const auto is_read = [&](Oid table) { return reads_table(mview, table); };
-        if (std::none_of(changed.begin(), changed.end(), is_read))
-            continue;
-        changed.push_back(mview.table);
         if (!dry_run)
             refresh->batch.prepare(mview, request);
         else if (std::any_of(refresh->predicted.begin(), refresh->predicted.end(), is_read) ||

@@ -1,23 +1,12 @@
 // Refreshing the views that read a table, as part of the same swap that changes the table.
 #pragma once
 
-#include "storage/router.h"
-
-extern "C" {
-#include "utils/reltrigger.h"
-}
+#include "mview/leaves.h"
 
 namespace restock {
 
 class SwapPlan;
 class DependentRefresh;
-
-struct LeafChange {
-    Oid leaf;
-    // The transient table that becomes the leaf's whole content when the plan is applied.
-    // InvalidOid if rows were inserted into the leaf itself, and its AFTER ROW triggers fired.
-    Oid new_rows;
-};
 
 // Does all the slow work for the caller's views, and adds their swaps to the plan. With dry_run it
 // only works out which views those are. Call it last before the plan is applied, with no relation
@@ -29,7 +18,5 @@ DependentRefresh *prepare_dependent_refresh(Oid target, std::span<const LeafChan
 // Call it after the plan is applied and the tables are attached, or after a dry run. Returns the
 // views, bases first.
 Vector<Oid> finish_dependent_refresh(DependentRefresh *refresh);
-
-bool is_tracking_trigger(const Trigger &trigger);
 
 } // namespace restock

@@ -1,10 +1,17 @@
 // The leaves of a table, and their rows, as they will be once a pending swap is applied.
 #pragma once
 
-#include "mview/dependents.h"
+#include "storage/router.h"
 #include "storage/row_scan.h"
 
 namespace restock {
+
+struct LeafChange {
+    Oid leaf;
+    // The transient table that becomes the leaf's whole content when the plan is applied.
+    // InvalidOid if rows were inserted into the leaf itself, and its AFTER ROW triggers fired.
+    Oid new_rows;
+};
 
 class PendingChanges {
 public:

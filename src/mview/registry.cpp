@@ -156,4 +156,16 @@ Vector<Mview> in_dependency_order(std::span<const Mview> wanted, std::span<const
     return ordered;
 }
 
+Vector<Mview> callers_readers_of(Oid table)
+{
+    const Vector<Mview> owned = callers_mviews();
+    Vector<Mview> readers;
+    for (const Mview &mview : in_dependency_order(owned, owned))
+        if (reads_table(mview, table) ||
+            std::any_of(readers.begin(), readers.end(),
+                        [&](const Mview &base) { return reads_table(mview, base.table); }))
+            readers.push_back(mview);
+    return readers;
+}
+
 } // namespace restock

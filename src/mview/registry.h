@@ -53,4 +53,7 @@ bool reads_table(const Mview &mview, Oid relid);
 // The views among `all` that `wanted` read, directly or not, and `wanted`; each after its bases.
 Vector<Mview> in_dependency_order(std::span<const Mview> wanted, std::span<const Mview> all);
 
+// The caller's views that read the table, directly or through each other; bases first.
+Vector<Mview> callers_readers_of(Oid table);
+
 } // namespace restock

@@ -18,19 +18,6 @@ void refresh_if_possible(RefreshBatch &batch, const Mview &mview, Request::Parts
 
 } // namespace
 
-// Directly or through each other; bases first.
-Vector<Mview> ViewsOfRoll::readers_of(Oid table) const
-{
-    const Vector<Mview> owned = callers_mviews();
-    Vector<Mview> readers;
-    for (const Mview &mview : in_dependency_order(owned, owned))
-        if (reads_table(mview, table) ||
-            std::any_of(readers.begin(), readers.end(),
-                        [&](const Mview &base) { return reads_table(mview, base.table); }))
-            readers.push_back(mview);
-    return readers;
-}
-
 void ViewsOfRoll::prepare_once(const Mview &mview)
 {
     if (prepared_.contains(mview.table))
@@ -43,7 +30,7 @@ void ViewsOfRoll::prepare_once(const Mview &mview)
 
 void ViewsOfRoll::declare(Oid table, std::span<const Oid> leaving, bool rows_move)
 {
-    const Vector<Mview> readers = readers_of(table);
+    const Vector<Mview> readers = callers_readers_of(table);
     if (readers.empty())
         return;
     tables_.push_back(table);
@@ -69,7 +56,7 @@ void ViewsOfRoll::declare(Oid table, std::span<const Oid> leaving, bool rows_mov
 void ViewsOfRoll::compute(Oid table)
 {
     if (tables_.contains(table))
-        for (const Mview &mview : readers_of(table))
+        for (const Mview &mview : callers_readers_of(table))
             prepare_once(mview);
 }
 
@@ -79,7 +66,7 @@ void ViewsOfRoll::follow(Oid table)
         return;
     SwapPlan plan;
     RefreshBatch batch(plan, locks_);
-    for (const Mview &mview : readers_of(table))
+    for (const Mview &mview : callers_readers_of(table))
         refresh_if_possible(batch, mview, Request::Parts::reshaped);
     batch.plan_new_partitions();
     plan.apply(locks_);

@@ -28,7 +28,6 @@ public:
     void follow(Oid table);
 
 private:
-    Vector<Mview> readers_of(Oid table) const;
     void prepare_once(const Mview &mview);
 
     RefreshBatch batch_;

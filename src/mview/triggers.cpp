@@ -1,7 +1,6 @@
 #include "mview/triggers.h"
 
 #include "mview/change_log.h"
-#include "mview/dependents.h"
 #include "mview/own_table.h"
 #include "mview/registry.h"
 #include "mview/watches.h"

@@ -25,6 +25,8 @@ struct LeafPrint {
     const char *untracked = nullptr;
 };
 
+bool is_tracking_trigger(const Trigger &trigger);
+
 // Takes no lock.
 LeafPrint fingerprint_leaf(Oid leaf, TriggerSet set);
 

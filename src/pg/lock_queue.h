@@ -21,12 +21,12 @@ inline LOCKTAG relation_tag(Oid relid)
 template <typename Acquire>
 void queue_until(TimestampTz deadline, Acquire &&acquire)
 {
-    const int nest_level = NewGUCNestLevel();
-    set_lock_timeout(deadline - GetCurrentTimestamp());
-    acquire();
-    // The timer may have fired just as the lock was granted.
-    CHECK_FOR_INTERRUPTS();
-    AtEOXact_GUC(true, nest_level);
+    with_settings([&] { set_lock_timeout(deadline - GetCurrentTimestamp()); },
+                  [&] {
+                      acquire();
+                      // The timer may have fired just as the lock was granted.
+                      CHECK_FOR_INTERRUPTS();
+                  });
 }
 
 } // namespace restock

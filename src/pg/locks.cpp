@@ -67,8 +67,7 @@ void give_up(const LOCKTAG &tag, LOCKMODE mode, const char *name)
 void set_lock_timeout(int64 microseconds)
 {
     const int64 wait_ms = std::clamp<int64>(microseconds / usecs_per_ms + 1, 1, INT_MAX);
-    set_config_option("lock_timeout", psprintf(INT64_FORMAT, wait_ms), PGC_USERSET, PGC_S_SESSION,
-                      GUC_ACTION_SAVE, true, 0, false);
+    set_for_now("lock_timeout", psprintf(INT64_FORMAT, wait_ms));
 }
 
 LockBudget LockBudget::from_setting()

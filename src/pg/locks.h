@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pg/memory.h"
+#include "pg/settings.h"
 
 namespace restock {
 
@@ -38,10 +39,7 @@ public:
     template <typename Body>
     void limit_waits(Body &&body) const
     {
-        const int nest_level = NewGUCNestLevel();
-        set_lock_timeout(remaining_);
-        body();
-        AtEOXact_GUC(true, nest_level);
+        with_settings([&] { set_lock_timeout(remaining_); }, body);
     }
 
     // Until that backend's current transaction has ended.

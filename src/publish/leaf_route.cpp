@@ -1,6 +1,6 @@
 #include "publish/leaf_route.h"
 
-#include "mview/dependents.h"
+#include "mview/triggers.h"
 #include "pg/catalog.h"
 #include "pg/indexes.h"
 #include "pg/names.h"

@@ -1,5 +1,5 @@
 // restock.publish()
-#include "check/rejects_table.h"
+#include "check/replay.h"
 #include "check/table_source.h"
 #include "pg/catalog.h"
 #include "pg/function.h"
@@ -42,8 +42,7 @@ TableSource *open_replay(const char *source, Relation target, LockBudget &locks)
         return nullptr;
     Relation table = locks.open(relid, AccessShareLock);
     const bool replay = (table->rd_rel->relkind == RELKIND_RELATION || is_partitioned(table)) &&
-                        is_rejects_table(RelationGetDescr(table)) &&
-                        !is_rejects_table(RelationGetDescr(target));
+                        is_replay(RelationGetDescr(table), RelationGetDescr(target));
     relation_close(table, NoLock);
     return replay ? open_stage(relid, true, locks) : nullptr;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "storage/heap_scan.h"
+#include "storage/row_scan.h"
 
 namespace restock {
 
@@ -19,18 +20,16 @@ HeapChanges changes_between(Relation heap, Snapshot before, Snapshot now);
 template <typename Visit>
 void fetch_rows(Relation heap, std::span<const uint64> places, Visit &&visit)
 {
-    TupleTableSlot *row = table_slot_create(heap, nullptr);
-    MemoryContext row_context = new_context("pg_restock row");
-    for (const uint64 place : places) {
-        CHECK_FOR_INTERRUPTS();
-        ItemPointerData tid = tid_at(place);
+    auto next = places.begin();
+    const auto fetch = [&](TupleTableSlot *row) {
+        if (next == places.end())
+            return false;
+        ItemPointerData tid = tid_at(*next++);
         if (!table_tuple_fetch_row_version(heap, &tid, SnapshotAny, row))
             elog(ERROR, "a visible row of \"%s\" has vanished", RelationGetRelationName(heap));
-        in_context(row_context, [&] { visit(row); });
-        MemoryContextReset(row_context);
-    }
-    MemoryContextDelete(row_context);
-    ExecDropSingleTupleTableSlot(row);
+        return true;
+    };
+    visit_rows(heap, fetch, visit);
 }
 
 } // namespace restock

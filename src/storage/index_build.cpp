@@ -1,5 +1,6 @@
 #include "storage/index_build.h"
 
+#include "pg/error_context.h"
 #include "pg/indexes.h"
 #include "pg/injection.h"
 #include "pg/progress.h"
@@ -15,21 +16,15 @@ extern "C" {
 namespace restock {
 namespace {
 
-void name_index_in_errors(void *model)
-{
-    errcontext("building index \"%s\"", RelationGetRelationName(static_cast<Relation>(model)));
-}
-
 void build_with_server(Relation heap, const IndexJob &job)
 {
-    ErrorContextCallback callback{error_context_stack, name_index_in_errors, job.model};
-    error_context_stack = &callback;
     IndexInfo *info = index_info(job.index);
     if (job.model->rd_index->indisexclusion)
         RelationGetExclusionInfo(job.model, &info->ii_ExclusionOps, &info->ii_ExclusionProcs,
                                  &info->ii_ExclusionStrats);
-    index_build(heap, job.index, info, false, true);
-    error_context_stack = callback.previous;
+    with_error_context(
+        [&] { errcontext("building index \"%s\"", RelationGetRelationName(job.model)); },
+        [&] { index_build(heap, job.index, info, false, true); });
 }
 
 class BtreeBuilds {

@@ -1,8 +1,8 @@
 #include "window/new_partition.h"
 
-#include "mview/registry.h"
 #include "pg/catalog.h"
 #include "pg/names.h"
+#include "pg/roles.h"
 #include "pg/sql.h"
 
 extern "C" {

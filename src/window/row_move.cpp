@@ -1,7 +1,7 @@
 #include "window/row_move.h"
 
-#include "mview/registry.h"
 #include "pg/catalog.h"
+#include "pg/error_context.h"
 #include "pg/roles.h"
 #include "storage/heap_changes.h"
 #include "window/rows.h"
@@ -13,12 +13,6 @@ namespace {
 Oid file_of(Oid leaf)
 {
     return compat::file_number(form_of<Form_pg_class>(copy_catalog_row(RELOID, leaf)));
-}
-
-void explain_move(void *parent)
-{
-    errcontext("moving waiting rows into the new partitions of \"%s\"",
-               static_cast<char *>(parent));
 }
 
 } // namespace
@@ -200,19 +194,20 @@ Vector<LeafChange> RowMove::catch_up(SwapPlan &plan)
     const Oid role = role_for_expressions(parent);
     table_close(parent, NoLock);
 
-    ErrorContextCallback callback{error_context_stack, explain_move,
-                                  get_rel_name(schedule_->window.table)};
-    error_context_stack = &callback;
+    const char *name = get_rel_name(schedule_->window.table);
+    const auto explain = [&] {
+        errcontext("moving waiting rows into the new partitions of \"%s\"", name);
+    };
     Round round(*this, plan);
     Vector<LeafChange> changed;
-    run_as(role, [&] {
+    const auto move = [&] {
         follow_donors(round, now);
         for (const Oid leaf : new_donors_)
             round.add_copies(donors_.push_back({leaf, make<Forwarding>()}), true,
                              [&](auto visit) { scan_rows(leaf, now, visit); });
         changed = round.finish();
-    });
-    error_context_stack = callback.previous;
+    };
+    with_error_context(explain, [&] { run_as(role, move); });
     new_donors_.clear();
     UnregisterSnapshot(std::exchange(copied_, now));
     return changed;

@@ -18,8 +18,7 @@ template <typename Body>
 void in_zone_of(const Window &window, Body &&body)
 {
     with_pinned_settings([&] {
-        set_config_option("timezone", window.zone, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
-                          true, 0, false);
+        set_for_now("timezone", window.zone);
         body();
     });
 }
