@@ -54,7 +54,8 @@ EXTRA_CLEAN = build
 PG_CPPFLAGS := -Isrc -isystem $(shell $(PG_CONFIG) --includedir-server)
 PG_CXXFLAGS = -std=gnu++20 -Wall -Wextra -Wno-register -fno-strict-aliasing -fwrapv \
 	-fno-semantic-interposition -fvisibility-inlines-hidden -MMD -MP $(WERROR) $(COPT)
-SHLIB_LINK = -lz -lzstd
+# Our own functions call each other directly, not through the dynamic linker.
+SHLIB_LINK = -Wl,-Bsymbolic-functions -lz -lzstd
 override with_llvm = no
 
 include $(PGXS)

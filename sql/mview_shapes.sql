@@ -169,6 +169,7 @@ CREATE TABLE keys (k text PRIMARY KEY);
 INSERT INTO keys VALUES ('a'), ('z');
 ALTER TABLE v_list ADD FOREIGN KEY (k) REFERENCES keys;
 CREATE TABLE by_list_c PARTITION OF by_list FOR VALUES IN ('c');
+CREATE TABLE v_list_c PARTITION OF v_list FOR VALUES IN ('c');
 INSERT INTO by_list VALUES ('a', 1), ('c', 1);
 SELECT * FROM restock.refresh_mview('v_list');
 INSERT INTO keys VALUES ('c');

@@ -1,11 +1,13 @@
 #include "check/dimension.h"
 
 #include "pg/catalog.h"
+#include "pg/error_context.h"
 #include "pg/names.h"
 #include "pg/types.h"
 
 extern "C" {
 #include "catalog/index.h"
+#include "storage/procarray.h"
 }
 
 namespace restock {
@@ -20,9 +22,9 @@ constexpr size_t probe_cache_memory = size_t{256} * 1024;
 } // namespace
 
 Dimension::Dimension(const ForeignKey &key, std::span<const Oid> leaf_indexes, uint64 expected_rows,
-                     size_t &memory_left, KeyKeeping keeping, const LockBudget *locks)
+                     size_t &memory_left, KeyKeeping keeping, LockBudget *locks)
     : key_(&key), snapshot_(register_latest_snapshot()),
-      reading_(keeping.watch != nullptr ? &keeping.watch->add(snapshot_) : nullptr),
+      reading_(keeping.watch != nullptr ? &keeping.watch->add(key.referenced, snapshot_) : nullptr),
       row_locks_(keeping.locks_rows ? locks : nullptr), expected_rows_(expected_rows),
       memory_left_(&memory_left), loadable_(!keeping.locks_rows)
 {
@@ -194,10 +196,26 @@ bool Dimension::keep(const IndexProbe &leaf, TupleTableSlot *found)
         reading_->add_row(RelationGetRelid(leaf.table()), tid);
     if (row_locks_ == nullptr)
         return true;
-    TM_FailureData failure;
-    return table_tuple_lock(leaf.table(), &tid, snapshot_, found, GetCurrentCommandId(true),
-                            LockTupleKeyShare, LockWaitBlock,
-                            TUPLE_LOCK_FLAG_LOCK_UPDATE_IN_PROGRESS, &failure) == TM_Ok;
+    TM_FailureData failure{};
+    TM_Result result = TM_Ok;
+    const auto lock = [&](LockWaitPolicy policy) {
+        result = table_tuple_lock(leaf.table(), &tid, snapshot_, found, GetCurrentCommandId(true),
+                                  LockTupleKeyShare, policy,
+                                  TUPLE_LOCK_FLAG_LOCK_UPDATE_IN_PROGRESS, &failure);
+    };
+    lock(LockWaitSkip);
+    if (result == TM_WouldBlock) {
+        const int blocker = BackendXidGetPid(failure.xmax);
+        const TimestampTz start = GetCurrentTimestamp();
+        const auto name_blocker = [&] {
+            if (blocker != 0)
+                errcontext("waiting for process %d", blocker);
+        };
+        with_error_context(name_blocker,
+                           [&] { row_locks_->limit_waits([&] { lock(LockWaitBlock); }); });
+        row_locks_->charge_since(start);
+    }
+    return result == TM_Ok;
 }
 
 bool Dimension::probe(std::span<const Column *const> key, int row)
@@ -251,6 +269,7 @@ void Dimension::find_missing(std::span<const Column *const> key, Rows rows, Sele
                 images_->insert(keys[row]);
         }
     };
+    // Locking also waits for those that have updated the row since.
     if (row_locks_ != nullptr)
         row_locks_->limit_waits(look_up);
     else
@@ -283,10 +302,13 @@ Dimension &Dimensions::open(const ForeignKey &key, std::span<const Oid> left_out
     locks_->lock_with_partitions(key.referenced,
                                  keeping.locks_rows ? RowShareLock : AccessShareLock);
     Vector<Oid> indexes;
-    for (const Oid index : leaf_indexes(key.index))
-        if (std::find(left_out.begin(), left_out.end(), IndexGetRelation(index, false)) ==
-            left_out.end())
+    for (const Oid index : leaf_indexes(key.index)) {
+        // A partition that is being detached is no longer within.
+        const Oid table = IndexGetRelation(index, false);
+        if (is_within(table, key.referenced) &&
+            std::find(left_out.begin(), left_out.end(), table) == left_out.end())
             indexes.push_back(index);
+    }
     return *all_.push_back(
         make<Dimension>(key, indexes, expected_rows_, memory_left_, keeping, locks_));
 }

@@ -20,7 +20,7 @@ public:
     // The leaves' tables are locked. The keys to be found have the right-hand types of the
     // operators. The budget is for row locks.
     Dimension(const ForeignKey &key, std::span<const Oid> leaf_indexes, uint64 expected_rows,
-              size_t &memory_left, KeyKeeping keeping = {}, const LockBudget *locks = nullptr);
+              size_t &memory_left, KeyKeeping keeping = {}, LockBudget *locks = nullptr);
 
     // No key has a NULL.
     void find_missing(std::span<const Column *const> key, Rows rows, Selection &missing);
@@ -44,7 +44,7 @@ private:
     Vector<Oid> indexes_;
     Snapshot snapshot_;
     KeyWatch::Reading *reading_;
-    const LockBudget *row_locks_; // nullptr unless it takes any
+    LockBudget *row_locks_; // nullptr unless it takes any
     uint64 blocks_ = 0;
     uint64 expected_rows_;
     uint64 seen_rows_ = 0;

@@ -9,22 +9,31 @@ namespace {
 // Past this, a look at the tables' recently written pages is cheaper than one at each row.
 constexpr size_t most_rows = 100'000;
 
-bool is_still_there(Oid relid, ItemPointerData tid, Snapshot now)
+// Follows the row's updates, for as long as the server would let a referencing row be.
+bool keeps_its_keys(Relation table, ItemPointerData tid, Snapshot now)
 {
-    Relation table = table_open(relid, NoLock);
     TupleTableSlot *row = table_slot_create(table, nullptr);
-    const bool found = table_tuple_fetch_row_version(table, &tid, now, row);
+    bool is_there = false;
+    while (!(is_there = table_tuple_fetch_row_version(table, &tid, now, row)) && is_heap(table) &&
+           table_tuple_fetch_row_version(table, &tid, SnapshotAny, row)) {
+        CHECK_FOR_INTERRUPTS();
+        // Its updater has committed, so the header keeps still.
+        HeapTupleHeader old = ExecFetchSlotHeapTuple(row, false, nullptr)->t_data;
+        if ((old->t_infomask2 & HEAP_KEYS_UPDATED) != 0 || ItemPointerEquals(&tid, &old->t_ctid))
+            break;
+        tid = old->t_ctid;
+    }
     ExecDropSingleTupleTableSlot(row);
-    table_close(table, NoLock);
-    return found;
+    return is_there;
 }
 
-bool has_all_its_rows(Oid relid, Snapshot before, Snapshot now)
+bool keeps_all_its_keys(Relation table, Snapshot before, Snapshot now)
 {
-    Relation table = table_open(relid, NoLock);
-    const bool has_all = is_heap(table) && changes_between(table, before, now).gone.empty();
-    table_close(table, NoLock);
-    return has_all;
+    if (!is_heap(table))
+        return false;
+    const Vector<uint64> gone = changes_between(table, before, now).gone;
+    return std::all_of(gone.begin(), gone.end(),
+                       [&](uint64 place) { return keeps_its_keys(table, tid_at(place), now); });
 }
 
 } // namespace
@@ -45,18 +54,26 @@ void KeyWatch::Reading::add_table(Oid table)
     is_whole_ = true;
 }
 
-bool KeyWatch::Reading::has_lost_rows(Snapshot now) const
+bool KeyWatch::Reading::has_lost_keys(Snapshot now) const
 {
-    if (is_whole_)
-        return !std::all_of(tables_.begin(), tables_.end(),
-                            [&](Oid table) { return has_all_its_rows(table, snapshot_, now); });
-    return !std::all_of(rows_.begin(), rows_.end(),
-                        [&](const Row &row) { return is_still_there(row.table, row.tid, now); });
+    return std::any_of(tables_.begin(), tables_.end(), [&](Oid relid) {
+        Relation table = table_open(relid, NoLock);
+        const auto is_kept = [&](const Row &row) {
+            return row.table != relid || keeps_its_keys(table, row.tid, now);
+        };
+        // A concurrent DETACH takes a partition away at its first commit.
+        const bool kept = is_within(relid, dimension_) &&
+                          (is_whole_ ? keeps_all_its_keys(table, snapshot_, now)
+                                     : std::all_of(rows_.begin(), rows_.end(), is_kept));
+        table_close(table, NoLock);
+        return !kept;
+    });
 }
 
-KeyWatch::Reading &KeyWatch::add(Snapshot snapshot)
+KeyWatch::Reading &KeyWatch::add(Oid dimension, Snapshot snapshot)
 {
     in_context(context_, [&] { readings_.push_back(make<Reading>()); });
+    readings_.back()->dimension_ = dimension;
     readings_.back()->snapshot_ = RegisterSnapshotOnOwner(snapshot, owner_);
     return *readings_.back();
 }
@@ -65,17 +82,19 @@ Vector<Oid> KeyWatch::tables() const
 {
     Vector<Oid> tables;
     for (const Reading *reading : readings_)
-        for (const Oid table : reading->tables_)
-            if (!tables.contains(table))
-                tables.push_back(table);
+        for (const Oid leaf : reading->tables_)
+            for (const Oid table : each_oid(self_and_ancestors(leaf)))
+                if ((table == leaf || is_within(table, reading->dimension_)) &&
+                    !tables.contains(table))
+                    tables.push_back(table);
     return tables;
 }
 
-bool KeyWatch::has_lost_rows() const
+bool KeyWatch::has_lost_keys() const
 {
     Snapshot now = register_latest_snapshot();
     const bool lost = std::any_of(readings_.begin(), readings_.end(), [&](const Reading *reading) {
-        return reading->has_lost_rows(now);
+        return reading->has_lost_keys(now);
     });
     UnregisterSnapshot(now);
     return lost;

@@ -20,8 +20,9 @@ public:
             ItemPointerData tid;
         };
 
-        bool has_lost_rows(Snapshot now) const;
+        bool has_lost_keys(Snapshot now) const;
 
+        Oid dimension_;
         Snapshot snapshot_;
         Vector<Oid> tables_;
         Vector<Row> rows_;
@@ -29,12 +30,13 @@ public:
     };
 
     // The tables stay locked against TRUNCATE. The snapshot is kept, and with it the rows that go.
-    Reading &add(Snapshot snapshot);
+    Reading &add(Oid dimension, Snapshot snapshot);
 
+    // With the partitioned tables above them, which they could be detached from.
     Vector<Oid> tables() const;
 
-    // Errs towards true: an updated row counts as lost.
-    bool has_lost_rows() const;
+    // Errs towards true: a change to any unique column counts.
+    bool has_lost_keys() const;
 
     void clear();
 

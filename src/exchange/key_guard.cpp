@@ -8,7 +8,7 @@ namespace restock {
 namespace {
 
 // A key that refers to the target itself has locked its parents' rows.
-Constraints keys_to_dimensions(const KeyGuard::Rows &rows, Relation leaf)
+Constraints keys_to_dimensions(const KeyGuard::CheckedRows &rows, Relation leaf)
 {
     Relation declaring =
         table_open(is_within(rows.leaf, rows.target) ? rows.leaf : rows.target, NoLock);
@@ -22,17 +22,19 @@ Constraints keys_to_dimensions(const KeyGuard::Rows &rows, Relation leaf)
     return keys;
 }
 
-void check_rows(const KeyGuard::Rows &rows, KeyKeeping keeping, LockBudget &locks)
+void check_rows(const KeyGuard::CheckedRows &rows, KeyKeeping keeping, LockBudget &locks)
 {
     Relation leaf = table_open(rows.leaf, NoLock);
     if (const Constraints keys = keys_to_dimensions(rows, leaf); !keys.empty()) {
         TableSource source({&rows.table, 1}, register_latest_snapshot());
-        IdSet first_on_pages;
-        for (const BlockNumber page : rows.pages)
-            first_on_pages.add(page * places_per_page);
-        if (!rows.pages.empty())
-            source.restart(first_on_pages);
-        validate(source, leaf, {.keeping = keeping, .only = &keys}, locks);
+        IdSet wanted;
+        for (const PlaceRange &range : rows.places)
+            for (uint64 place = range.first; place < range.end; place++)
+                wanted.add(place);
+        const IdSet *only_rows = rows.places.empty() ? nullptr : &wanted;
+        if (only_rows != nullptr)
+            source.restart(wanted);
+        validate(source, leaf, {.keeping = keeping, .only = &keys}, locks, only_rows);
     }
     table_close(leaf, NoLock);
 }
@@ -43,7 +45,7 @@ void KeyGuard::check_again(bool locking_rows, LockBudget &locks)
 {
     if (!locking_rows)
         watch_.clear();
-    for (const Rows &rows : rows_)
+    for (const CheckedRows &rows : rows_)
         in_scratch_context("restock keys", [&] {
             check_rows(rows,
                        {.watch = locking_rows ? nullptr : &watch_, .locks_rows = locking_rows},
@@ -60,7 +62,7 @@ void KeyGuard::before_exclusive_locks(LockBudget &locks)
         // A writer of a dimension may be waiting for our partition. Row locks let it be.
         if (!locks.lock_together_unless_deadlocked(tables, ShareLock))
             return check_again(true, locks);
-        if (!watch_.has_lost_rows())
+        if (!watch_.has_lost_keys())
             return;
         check_again(false, locks);
     }

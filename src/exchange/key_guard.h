@@ -2,11 +2,12 @@
 //
 // SHARE on the dimensions stands in for those, until the commit shows the rows to whoever deletes a
 // key. Held during the slow work, it would stop the dimensions' writers and every ATTACH PARTITION.
-// So it is taken last, and the rows are checked again if a dimension has lost any of its own.
+// So it is taken last, and the rows are checked again if a dimension has lost a key.
 #pragma once
 
 #include "check/constraints.h"
 #include "check/key_watch.h"
+#include "storage/heap_scan.h"
 #include "storage/swap.h"
 
 namespace restock {
@@ -14,16 +15,16 @@ namespace restock {
 class KeyGuard final : public SwapParticipant {
 public:
     // Rows that have been checked with watch().
-    struct Rows {
+    struct CheckedRows {
         Oid table;                               // where they are until the swap
         Oid leaf;                                // whose they will be
         Oid target;                              // of the check; the leaf is or will be within it
         const Constraints *only = nullptr;       // in place of all the leaf's
-        std::span<const BlockNumber> pages = {}; // if they are not on every page
+        std::span<const PlaceRange> places = {}; // if the table has other rows too
     };
 
     KeyWatch &watch() { return watch_; }
-    void add(const Rows &rows) { rows_.push_back(rows); }
+    void add(const CheckedRows &rows) { rows_.push_back(rows); }
 
     void before_exclusive_locks(LockBudget &locks) override;
     void begin_swap() override { watch_.clear(); }
@@ -32,7 +33,7 @@ private:
     void check_again(bool locking_rows, LockBudget &locks);
 
     KeyWatch watch_;
-    Vector<Rows> rows_;
+    Vector<CheckedRows> rows_;
 };
 
 } // namespace restock

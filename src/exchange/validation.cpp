@@ -16,13 +16,21 @@ namespace {
 
 class Validation final : public RowHandler {
 public:
-    explicit Validation(Relation target) : log_(target, nullptr, "0") {}
+    Validation(Relation target, const IdSet *only_rows)
+        : log_(target, nullptr, "0"), only_rows_(only_rows)
+    {
+    }
 
     std::optional<Existing> admit(int /*leaf*/, Oid /*relid*/) override { return Existing::leave; }
-    void reject(int /*leaf*/, const Reject &reject) override { log_.add(reject); }
+    void reject(int /*leaf*/, const Reject &reject) override
+    {
+        if (only_rows_ == nullptr || only_rows_->contains(reject.id))
+            log_.add(reject);
+    }
 
 private:
     RejectLog log_;
+    const IdSet *only_rows_;
 };
 
 List *conjuncts_of(Expr *expression)
@@ -71,10 +79,11 @@ private:
 
 } // namespace
 
-uint64 validate(RowSource &source, Relation target, CheckOptions options, LockBudget &locks)
+uint64 validate(RowSource &source, Relation target, CheckOptions options, LockBudget &locks,
+                const IdSet *only_rows)
 {
     options.generated = Conversion::Generated::take_from_source;
-    Validation validation(target);
+    Validation validation(target, only_rows);
     const uint64 rows = Checker(source, target, options, locks).run(validation);
     source.close();
     return rows;

@@ -8,7 +8,8 @@ namespace restock {
 
 // Raises an error for the first row that the target would refuse. Closes the source, and returns
 // the number of its rows.
-uint64 validate(RowSource &source, Relation target, CheckOptions options, LockBudget &locks);
+uint64 validate(RowSource &source, Relation target, CheckOptions options, LockBudget &locks,
+                const IdSet *only_rows = nullptr);
 
 struct Validated {
     uint64 rows;

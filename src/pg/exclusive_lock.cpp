@@ -60,15 +60,22 @@ bool is_failed_wait(const ErrorData &error)
            error.sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED;
 }
 
+// Directly, or through others.
 bool waits_for_us(const Holder &holder)
 {
     const PGPROC *process = compat::process_of(holder.transaction);
     if (process == nullptr || process->waitLock == nullptr)
         return false;
-    ArrayType *blockers = DatumGetArrayTypeP(DirectFunctionCall1(pg_blocking_pids, process->pid));
-    const std::span pids(reinterpret_cast<int32 *>(ARR_DATA_PTR(blockers)),
-                         ArrayGetNItems(ARR_NDIM(blockers), ARR_DIMS(blockers)));
-    return std::find(pids.begin(), pids.end(), MyProcPid) != pids.end();
+    Vector<int32> chain;
+    chain.push_back(process->pid);
+    for (size_t i = 0; i < chain.size() && !chain.contains(MyProcPid); i++) {
+        ArrayType *blockers = DatumGetArrayTypeP(DirectFunctionCall1(pg_blocking_pids, chain[i]));
+        for (const int32 pid : std::span(reinterpret_cast<int32 *>(ARR_DATA_PTR(blockers)),
+                                         ArrayGetNItems(ARR_NDIM(blockers), ARR_DIMS(blockers))))
+            if (!chain.contains(pid))
+                chain.push_back(pid);
+    }
+    return chain.contains(MyProcPid);
 }
 
 bool is_autovacuum(const Holder &holder)
@@ -123,7 +130,7 @@ public:
                 if (now - deadlocked_since > DeadlockTimeout * usecs_per_ms)
                     return stuck;
                 pause_briefly();
-                charge_since(now);
+                budget_->charge_since(now);
                 continue;
             }
             deadlocked_since = 0;
@@ -162,12 +169,6 @@ private:
         give_up(relation_tag(relid), mode_, get_rel_name(relid));
     }
 
-    void charge_since(TimestampTz start)
-    {
-        budget_->remaining_ =
-            std::max<int64>(0, budget_->remaining_ - (GetCurrentTimestamp() - start));
-    }
-
     // Runs prepare(), and then wait(until) at the budget's expense. False if the wait ran out; the
     // rollback lets go of everything, which also undoes a deadlock.
     template <typename Prepare, typename Wait>
@@ -183,7 +184,7 @@ private:
         });
         if (error != nullptr && (start == 0 || !is_failed_wait(*error)))
             ReThrowError(error);
-        charge_since(start);
+        budget_->charge_since(start);
         if (error != nullptr)
             FreeErrorData(error);
         return error == nullptr;

@@ -87,12 +87,12 @@ LockBudget LockBudget::from_interval(Datum lock_wait)
 
 void LockBudget::wait_for(const LOCKTAG &tag, LOCKMODE mode, const char *name)
 {
-    const TimestampTz deadline = GetCurrentTimestamp() + remaining_;
+    const TimestampTz start = GetCurrentTimestamp();
     // The lock is the caller's, as one granted at once would be, so that the caller can release it.
     ResourceOwner caller = CurrentResourceOwner;
     ErrorData *error = try_in_subtransaction([&] {
         ResourceOwner own = std::exchange(CurrentResourceOwner, caller);
-        queue_until(deadline, [&] { LockAcquire(&tag, mode, false, false); });
+        queue_until(start + remaining_, [&] { LockAcquire(&tag, mode, false, false); });
         CurrentResourceOwner = own;
     });
     if (error != nullptr) {
@@ -100,7 +100,7 @@ void LockBudget::wait_for(const LOCKTAG &tag, LOCKMODE mode, const char *name)
             give_up(tag, mode, name);
         ReThrowError(error);
     }
-    remaining_ = std::max<int64>(0, deadline - GetCurrentTimestamp());
+    charge_since(start);
     AcceptInvalidationMessages();
 }
 
@@ -176,16 +176,16 @@ void LockBudget::wait_for_transaction_of(const PGPROC &process)
     GET_VXID_FROM_PGPROC(transaction, process);
     if (!VirtualTransactionIdIsValid(transaction))
         return;
-    const TimestampTz deadline = GetCurrentTimestamp() + remaining_;
+    const TimestampTz start = GetCurrentTimestamp();
     ErrorData *error = try_in_subtransaction(
-        [&] { queue_until(deadline, [&] { VirtualXactLock(transaction, true); }); });
+        [&] { queue_until(start + remaining_, [&] { VirtualXactLock(transaction, true); }); });
     if (error != nullptr && error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)
         ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
                 errmsg("process %d did not end its transaction within lock_wait", pid),
                 errhint("Try again when that transaction has ended, or raise lock_wait."));
     if (error != nullptr)
         ReThrowError(error);
-    remaining_ = std::max<int64>(0, deadline - GetCurrentTimestamp());
+    charge_since(start);
 }
 
 void LockBudget::take_turn(const LOCKTAG &tag, LOCKMODE mode, const char *name)

@@ -42,6 +42,12 @@ public:
         with_settings([&] { set_lock_timeout(remaining_); }, body);
     }
 
+    // For a wait of the server's that has just ended.
+    void charge_since(TimestampTz start)
+    {
+        remaining_ = std::max<int64>(0, remaining_ - (GetCurrentTimestamp() - start));
+    }
+
     // Until that backend's current transaction has ended.
     void wait_for_transaction_of(const PGPROC &process);
 

@@ -112,11 +112,11 @@ Vector<LeafChange> Destinations::finish(SwapPlan &plan, SwapPlan &once_attached,
         if (leaf.changes)
             changes.push_back(
                 {leaf.relid, replacement != nullptr ? replacement->table() : InvalidOid});
-        if (replacement != nullptr || !leaf.direct->written_pages().empty())
+        if (replacement != nullptr || !leaf.direct->new_places().empty())
             keys.add({.table = replacement != nullptr ? replacement->table() : leaf.relid,
                       .leaf = leaf.relid,
                       .target = RelationGetRelid(target_),
-                      .pages = leaf.direct->written_pages()});
+                      .places = leaf.direct->new_places()});
         if (replacement != nullptr && options_.mode == PublishMode::replace)
             emptied.push_back(leaf.relid);
         leaf.direct->close();

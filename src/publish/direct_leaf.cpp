@@ -80,6 +80,8 @@ void DirectLeaf::begin_replacement()
     if (mode_ == PublishMode::append) {
         carried_ = content(false);
         copy_rows(leaf_, writer);
+        if (carried_.rows > 0)
+            new_places_.push_back({place_at(writer.last_place()) + 1, 0});
     }
     for_each_stored_row(buffer_, RelationGetDescr(leaf_),
                         [&](const Datum *values, const bool *nulls) { writer.add(values, nulls); });
@@ -121,7 +123,7 @@ Replacement *DirectLeaf::finish(bool one_of_many, SwapPlan &plan)
         LeafAppender appender(leaf_, LeafAppender::ForeignKeys::checked);
         appender.add_all(buffer_);
         appender.finish();
-        written_pages_ = appender.pages();
+        new_places_ = appender.places();
         if (is_new)
             analyze_table(RelationGetRelid(leaf_));
         return nullptr;
@@ -132,6 +134,8 @@ Replacement *DirectLeaf::finish(bool one_of_many, SwapPlan &plan)
         ereport(ERROR, errcode(ERRCODE_TRIGGERED_DATA_CHANGE_VIOLATION),
                 errmsg("a function or trigger changed \"%s\" while rows were being published to it",
                        RelationGetRelationName(leaf_)));
+    if (!new_places_.empty())
+        new_places_[0].end = place_at(replacement_->rows().last_place()) + 1;
     replacement_->finish(plan);
     return replacement_;
 }

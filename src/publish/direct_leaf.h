@@ -25,8 +25,9 @@ public:
     // A new partition gets a replacement for even a few rows, unless it is one of very many.
     Replacement *finish(bool one_of_many, SwapPlan &plan);
 
-    // Where finish() has inserted rows.
-    std::span<const BlockNumber> written_pages() const { return written_pages_; }
+    // After finish(): where the new rows are, in the replacement or else the leaf. Empty if they
+    // are all that the replacement has.
+    std::span<const PlaceRange> new_places() const { return new_places_; }
 
     void close();
 
@@ -53,7 +54,7 @@ private:
     uint64 replace_from_bytes_;
     Replacement *replacement_ = nullptr;
     Content carried_;
-    std::span<const BlockNumber> written_pages_;
+    Vector<PlaceRange> new_places_;
 };
 
 } // namespace restock

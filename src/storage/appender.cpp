@@ -63,9 +63,10 @@ void LeafAppender::flush()
     });
     run_as(role_for_expressions(leaf_), [&] {
         for (TupleTableSlot *slot : std::span(slots_.data(), buffered_)) {
-            if (const BlockNumber page = ItemPointerGetBlockNumber(&slot->tts_tid);
-                pages_.empty() || pages_.back() != page)
-                pages_.push_back(page);
+            if (const uint64 place = place_at(slot->tts_tid);
+                places_.empty() || places_.back().end != place)
+                places_.push_back({place, place});
+            places_.back().end++;
             List *deferred = NIL;
             if (result_->ri_NumIndices > 0)
                 deferred = compat::insert_index_entries(result_, slot, executor_);

@@ -2,7 +2,7 @@
 // triggers. No constraint is tested here but the unique and exclusion indexes.
 #pragma once
 
-#include "pg/memory.h"
+#include "storage/heap_scan.h"
 
 namespace restock {
 
@@ -22,8 +22,8 @@ public:
 
     void finish();
 
-    // Those that have got rows, perhaps with repeats.
-    std::span<const BlockNumber> pages() const { return pages_; }
+    // Where the rows went.
+    Vector<PlaceRange> places() const { return places_; }
 
 private:
     void flush();
@@ -33,7 +33,7 @@ private:
     ResultRelInfo *result_;
     BulkInsertStateData *bulk_;
     Vector<TupleTableSlot *> slots_;
-    Vector<BlockNumber> pages_;
+    Vector<PlaceRange> places_;
     size_t buffered_ = 0;
     size_t buffered_bytes_ = 0;
 };

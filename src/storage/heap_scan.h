@@ -26,6 +26,11 @@ inline ItemPointerData tid_at(uint64 place)
     return tid;
 }
 
+struct PlaceRange {
+    uint64 first;
+    uint64 end;
+};
+
 // Either may be invalid.
 inline TransactionId newer_of(TransactionId a, TransactionId b)
 {

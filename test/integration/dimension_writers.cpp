@@ -26,7 +26,21 @@ const char *const exchange = "SELECT restock.exchange_partition('fact_1', 'stage
 const char *const publish = "SELECT restock.publish('fact', 'stage')";
 const char *const append = "SELECT restock.publish('fact', 'stage', 'append')";
 
-class DimensionWriters : public testing::TestWithParam<Load> {
+struct Sessions {
+    void await_lock_wait(const Connection &waiter)
+    {
+        watcher.wait_until("SELECT cardinality(pg_blocking_pids(" +
+                           std::to_string(waiter.backend_pid()) + ")) > 0");
+    }
+
+    Database database;
+    Connection loader = database.connect();
+    Connection writer = database.connect();
+    Connection watcher = database.connect();
+    Pause pause{watcher};
+};
+
+class DimensionWriters : public Sessions, public testing::TestWithParam<Load> {
 protected:
     void SetUp() override
     {
@@ -48,12 +62,6 @@ protected:
         pause.hold(loader, "before_exclusive_lock", load.sql);
     }
 
-    void await_lock_wait(const Connection &waiter)
-    {
-        watcher.wait_until("SELECT cardinality(pg_blocking_pids(" +
-                           std::to_string(waiter.backend_pid()) + ")) > 0");
-    }
-
     int64_t orphans()
     {
         return watcher.number("SELECT count(*) FROM fact WHERE d NOT IN (SELECT id FROM dim)");
@@ -62,11 +70,6 @@ protected:
     int64_t rows() { return watcher.number("SELECT count(*) FROM fact"); }
 
     const Load &load = GetParam();
-    Database database;
-    Connection loader = database.connect();
-    Connection writer = database.connect();
-    Connection watcher = database.connect();
-    Pause pause{watcher};
 };
 
 TEST_P(DimensionWriters, PassAndDoNoHarm)
@@ -108,6 +111,21 @@ TEST_P(DimensionWriters, DoNotDeadlockWithTheCall)
     EXPECT_EQ(rows(), load.staged_rows + 1);
 }
 
+TEST_P(DimensionWriters, DoNotDeadlockWithTheCallThroughOthers)
+{
+    Connection between = database.connect();
+    watcher.exec("CREATE TABLE counter AS SELECT 0 AS n");
+    between.send("SET deadlock_timeout = '200ms';"
+                 "UPDATE counter SET n = n + 1; INSERT INTO fact VALUES (1, 0, 1)");
+    await_lock_wait(between);
+    writer.send("INSERT INTO dim VALUES (0); UPDATE counter SET n = n + 1");
+    await_lock_wait(writer);
+    pause.release();
+    EXPECT_EQ(outcome_of(loader), "00000");
+    EXPECT_EQ(outcome_of(between), "00000");
+    EXPECT_EQ(outcome_of(writer), "00000");
+}
+
 TEST_P(DimensionWriters, LeaveNoOrphanWhenTheyWaitForTheCall)
 {
     writer.send("DELETE FROM dim WHERE id = 7");
@@ -126,28 +144,71 @@ INSTANTIATE_TEST_SUITE_P(Loads, DimensionWriters,
                                          Load{"append_probing", append, 50, 100'000}),
                          [](const auto &info) { return std::string(info.param.name); });
 
-TEST(Parents, InOtherPartitionsAreLockedByTheRow)
+class Keys : public Sessions, public testing::Test {};
+
+TEST_F(Keys, OfAPartitionThatIsBeingDetachedAreGone)
 {
-    const Database database;
-    Connection loader = database.connect();
-    Connection writer = database.connect();
-    Connection watcher = database.connect();
+    loader.exec(R"(
+        CREATE TABLE dim (id int PRIMARY KEY) PARTITION BY LIST (id);
+        CREATE TABLE dim_1 PARTITION OF dim FOR VALUES IN (1);
+        INSERT INTO dim VALUES (1);
+        CREATE TABLE fact (k int, d int REFERENCES dim) PARTITION BY LIST (k);
+        CREATE TABLE fact_1 PARTITION OF fact FOR VALUES IN (1);
+        CREATE TABLE stage AS SELECT 1 AS k, 1 AS d)");
+    Connection report = database.connect();
+    report.exec("BEGIN; TABLE dim");
+    pause.hold(loader, "before_exclusive_lock", exchange);
+    writer.send("ALTER TABLE dim DETACH PARTITION dim_1 CONCURRENTLY");
+    watcher.wait_until("SELECT bool_or(inhdetachpending) FROM pg_inherits");
+    pause.release();
+    EXPECT_EQ(outcome_of(loader), "23503");
+    EXPECT_EQ(loader.sqlstate(publish), "23503");
+    report.exec("COMMIT");
+    EXPECT_EQ(outcome_of(writer), "00000");
+}
+
+TEST_F(Keys, ThatOldRowsLackDoNotStopAnAppend)
+{
+    loader.exec(R"(
+        CREATE TABLE dim (id int PRIMARY KEY);
+        INSERT INTO dim VALUES (1);
+        CREATE TABLE fact AS SELECT 0 AS d;
+        ALTER TABLE fact ADD FOREIGN KEY (d) REFERENCES dim NOT VALID)");
+    // Inserted, and then written into a replacement.
+    for (const std::string rows : {"10", "20000"}) {
+        writer.exec("INSERT INTO dim VALUES (2)");
+        Pause again(watcher);
+        again.hold(loader, "before_exclusive_lock",
+                   "SELECT restock.publish('fact', 'SELECT 1 AS d FROM generate_series(1, " + rows +
+                       ")', 'append')");
+        writer.exec("DELETE FROM dim WHERE id = 2");
+        watcher.exec("SELECT pg_advisory_unlock_all()");
+        EXPECT_EQ(outcome_of(loader), "00000");
+    }
+    EXPECT_EQ(watcher.number("SELECT count(*) FROM fact"), 20011);
+}
+
+TEST_F(Keys, OfTheTableItselfAreLockedByTheRow)
+{
     loader.exec(R"(
         CREATE TABLE tree (id int PRIMARY KEY, parent int REFERENCES tree) PARTITION BY RANGE (id);
         CREATE TABLE old PARTITION OF tree FOR VALUES FROM (0) TO (10);
         CREATE TABLE new PARTITION OF tree FOR VALUES FROM (10) TO (20);
         INSERT INTO tree VALUES (1), (2))");
-    Pause pause(watcher);
     pause.hold(loader, "before_exclusive_lock",
                "SELECT restock.publish('tree', 'SELECT 10 AS id, 1 AS parent')");
     writer.exec("SET lock_timeout = '10s';"
                 "INSERT INTO tree VALUES (3, 1); DELETE FROM tree WHERE id = 2");
     writer.send("DELETE FROM old WHERE id IN (1, 3)");
-    watcher.wait_until("SELECT cardinality(pg_blocking_pids(" +
-                       std::to_string(writer.backend_pid()) + ")) > 0");
+    await_lock_wait(writer);
     pause.release();
     EXPECT_EQ(outcome_of(loader), "00000");
     EXPECT_EQ(outcome_of(writer), "23503");
+
+    writer.exec("BEGIN; DELETE FROM old WHERE id = 3");
+    EXPECT_EQ(loader.sqlstate("SELECT restock.publish('tree', 'SELECT 11 AS id, 3 AS parent', "
+                              "'append', lock_wait => '50ms')"),
+              "55P03");
 }
 
 } // namespace
