@@ -1,4 +1,4 @@
-// capture_rejects beside one parallel pass of five LEFT JOINs and a move by ctid.
+// capture_rejects beside one parallel pass of LEFT JOINs and a move by ctid.
 #include "refresh.h"
 #include "support/text.h"
 
@@ -13,32 +13,42 @@ struct Rule {
     std::string broken_when;
 };
 
-std::vector<Rule> rules()
+// Each dimension is joined under its foreign key's name.
+std::vector<Rule> rules(const Star &star)
 {
-    std::vector<Rule> all = {
-        {"product_fk", "prod_id", "p.prod_id IS NULL AND s.prod_id IS NOT NULL"},
-        {"customer_fk", "cust_id", "c.cust_id IS NULL AND s.cust_id IS NOT NULL"},
-        {"time_fk", "time_id", "t.time_id IS NULL AND s.time_id IS NOT NULL"},
-        {"channel_fk", "channel_id", "h.channel_id IS NULL AND s.channel_id IS NOT NULL"},
-        {"promotion_fk", "promo_id", "m.promo_id IS NULL AND s.promo_id IS NOT NULL"},
-        {"quantity_positive", "quantity_sold", "s.quantity_sold <= 0"},
-        {"amount_not_negative", "amount_sold", "s.amount_sold < 0"},
-        {"partition_bound", "time_id", "s.time_id < '2024-01-01' OR s.time_id >= '2024-04-01'"},
-    };
-    for (const std::string column : {"prod_id", "cust_id", "time_id", "channel_id", "promo_id",
-                                     "quantity_sold", "amount_sold"})
+    const Schema schema = star.schema();
+    std::vector<Rule> all;
+    for (const Reference &reference : schema.references)
+        all.push_back({reference.name, reference.column,
+                       reference.name + "." + reference.key + " IS NULL AND s." + reference.column +
+                           " IS NOT NULL"});
+    for (const Check &check : schema.checks)
+        all.push_back({check.name, check.column, "NOT s." + check.column + check.test});
+    Range range = star.target_range();
+    range.column = "s." + range.column;
+    all.push_back({"partition_bound", schema.period.column, "NOT (" + range.condition() + ")"});
+    for (const std::string &column : schema.not_null)
         all.push_back({column + "_not_null", column, "s." + column + " IS NULL"});
     return all;
 }
 
+std::string dimension_joins(const Schema &schema)
+{
+    std::string joins;
+    for (const Reference &reference : schema.references)
+        joins += " LEFT JOIN " + reference.table + " " + reference.name + " ON " + reference.name +
+                 "." + reference.key + " = s." + reference.column;
+    return joins;
+}
+
 // CREATE TABLE AS may use a parallel plan, which INSERT and DELETE may not. With no statistics the
 // planner expects most rows to be bad, and would not choose one unless passing rows were free.
-std::string find_bad_rows()
+std::string find_bad_rows(const Star &star)
 {
     std::vector<std::string> conditions;
     std::vector<std::string> names;
     std::vector<std::string> reasons;
-    for (const Rule &rule : rules()) {
+    for (const Rule &rule : rules(star)) {
         const std::string when = "CASE WHEN " + rule.broken_when + " THEN ";
         conditions.push_back(rule.broken_when);
         names.push_back(when + "'" + rule.name + "' END");
@@ -50,15 +60,11 @@ std::string find_bad_rows()
         CREATE TEMP TABLE bad ON COMMIT DROP AS
         SELECT s.ctid row_id, array_remove(ARRAY[{names}], NULL) names,
                array_remove(ARRAY[{reasons}], NULL) reasons
-        FROM stage s
-        LEFT JOIN products p ON p.prod_id = s.prod_id
-        LEFT JOIN customers c ON c.cust_id = s.cust_id
-        LEFT JOIN times t ON t.time_id = s.time_id
-        LEFT JOIN channels h ON h.channel_id = s.channel_id
-        LEFT JOIN promotions m ON m.promo_id = s.promo_id
+        FROM stage s {joins}
         WHERE {conditions};
         RESET parallel_tuple_cost;)",
-                {{"names", test::join(names)},
+                {{"joins", dimension_joins(star.schema())},
+                 {"names", test::join(names)},
                  {"reasons", test::join(reasons)},
                  {"conditions", test::join(conditions, " OR ")}});
 }
@@ -81,42 +87,41 @@ const char *const move_duplicates = R"(
                        = (r.prod_id, r.cust_id, r.time_id, r.channel_id, r.promo_id)
                    RETURNING s, r)
     INSERT INTO rejects
-    SELECT (s).*, 1, now(), '{sales_key}', ARRAY[format('Key %s is repeated.', r)], 'stage', NULL,
+    SELECT (s).*, 1, now(), '{fact_key}', ARRAY[format('Key %s is repeated.', r)], 'stage', NULL,
            s::text
     FROM moved;)";
 
 void add_comparisons()
 {
-    add(capture_comparison({}, "8x"));
-    Comparison after_checkpoint = capture_comparison({}, "8x");
+    add(capture_comparison({}), "8x");
+    Comparison after_checkpoint = capture_comparison({});
     after_checkpoint.name += ", after a checkpoint";
     after_checkpoint.checkpoint = true;
-    add(after_checkpoint);
-    add(capture_comparison({.unique_key = true}, "6x"));
-    for (const Star &star : other_stars())
-        add(capture_comparison(star, never_slower));
+    add(after_checkpoint, "8x");
+    add(capture_comparison({.unique_key = true}), "6x");
 }
 
 const Feature feature(10, add_comparisons);
 
 } // namespace
 
-const char *const call_capture_rejects =
-    "SELECT * FROM restock.capture_rejects('stage', 'sales_q1', 'rejects')";
+std::string call_capture_rejects(const Star &star)
+{
+    return "SELECT * FROM restock.capture_rejects('stage', '" + star.target() + "', 'rejects')";
+}
 
 std::string stock_capture(const Star &star)
 {
-    return find_bad_rows() + move_bad_rows + (star.unique_key ? move_duplicates : "");
+    return find_bad_rows(star) + move_bad_rows + (star.unique_key ? move_duplicates : "");
 }
 
-Comparison capture_comparison(const Star &star, const std::string &goal)
+Comparison capture_comparison(const Star &star)
 {
     return {.name = "capture_rejects, " + star.label(),
-            .goal = goal,
             .prepare = [star] { return star.prepare(); },
-            .ours = {call_capture_rejects},
+            .ours = {call_capture_rejects(star)},
             .stock = {stock_capture(star)},
-            .outcome = "SELECT " + rows_digest("stage") + ", " + rejects_digest,
+            .outcome = "SELECT " + rows_digest("stage") + ", " + rejects_digest(star),
             .brief = star.is_small(),
             .checkpoint = false};
 }

@@ -1,5 +1,5 @@
 // Control files beside COPY, and beside the INSERT that cuts up what COPY cannot.
-#include "refresh.h"
+#include "load.h"
 
 namespace restock::bench {
 namespace {
@@ -29,7 +29,7 @@ const Case fixed_width{
 
 // As Oracle's sample has it. COPY can read this file as it is.
 const Case delimited{
-    "delimited, with a mask and TO_NUMBER", never_slower,
+    "delimited, with a mask and TO_NUMBER", "1x",
     "format('%s|%s|%s|%s|%s|%s|%s', prod_id, cust_id, to_char(time_id, 'YYYY-MM-DD'), channel_id, "
     "promo_id, quantity_sold, amount_sold)",
     R"ctl(FIELDS TERMINATED BY '|' OPTIONALLY ENCLOSED BY '^' TRAILING NULLCOLS
@@ -39,23 +39,11 @@ const Case delimited{
 
 Comparison comparison(const Case &file)
 {
+    const std::string lines = "SELECT " + file.line + " FROM stage";
     return {.name = "control file, " + short_count(options().rows) + " rows, " + file.name,
             .goal = file.goal,
             .prepare =
-                [file, conninfo = std::string()]() mutable {
-                    const bool is_first = conninfo.empty();
-                    if (is_first)
-                        conninfo = Star{}.prepare();
-                    test::Connection db(conninfo);
-                    if (is_first)
-                        db.exec("COPY (SELECT " + file.line + " FROM stage) TO " +
-                                db.literal(db.value("SHOW data_directory") + "/sales.dat"));
-                    db.exec(
-                        "DROP TABLE IF EXISTS loaded; CREATE TABLE loaded AS "
-                        "SELECT prod_id, cust_id, time_id, channel_id, promo_id, quantity_sold, "
-                        "amount_sold FROM stage WITH NO DATA");
-                    return conninfo;
-                },
+                empty_table({}, {"sales.dat", lines.c_str(), "FORMAT text"}, "", "TABLE stage"),
             .ours = {"SELECT * FROM restock.load_control($$LOAD DATA INTO TABLE loaded " +
                      file.control + "$$, 'sales.dat')"},
             .stock = {file.stock},

@@ -1,5 +1,7 @@
 // merge_dimension beside a parallel diff with an ordered upsert, and beside MERGE; bulk_update
 // beside one UPDATE.
+#include "dimension.h"
+
 #include "star.h"
 #include "support/cluster.h"
 #include "support/text.h"
@@ -11,15 +13,7 @@ namespace {
 
 using test::fill;
 
-const char *const attributes = "name, city, country, segment, born, credit";
 const char *const as_of = "'2024-06-01'";
-
-// Where the columns of d and f differ.
-const char *const differs = "(d.name, d.city, d.country, d.segment, d.born, d.credit) "
-                            "IS DISTINCT FROM "
-                            "(f.name, f.city, f.country, f.segment, f.born, f.credit)";
-const char *const assignments = "name = f.name, city = f.city, country = f.country, "
-                                "segment = f.segment, born = f.born, credit = f.credit";
 
 struct Customers {
     int64_t rows = options().rows / 2;
@@ -95,14 +89,6 @@ const char *const partitioned_customers = R"(
     INSERT INTO customers TABLE members;
     ALTER TABLE customers ADD PRIMARY KEY (id))";
 
-// CREATE TABLE AS may use workers, which a statement that writes may not.
-const char *const diff_and_upsert = R"(
-    CREATE TEMP TABLE changes AS
-        SELECT f.* FROM {feed} f LEFT JOIN customers d USING (id) WHERE d.id IS NULL OR {differs};
-    INSERT INTO customers SELECT * FROM changes ORDER BY id
-    ON CONFLICT (id) DO UPDATE SET ({attributes}) = (excluded.name, excluded.city, excluded.country,
-                                                     excluded.segment, excluded.born, excluded.credit))";
-
 const char *const diff_and_version = R"(
     CREATE TEMP TABLE changes AS
         SELECT f.*, d.ctid AS place, d.id IS NULL OR d.city IS DISTINCT FROM f.city AS opens
@@ -113,11 +99,6 @@ const char *const diff_and_version = R"(
     UPDATE customers d SET valid_to = {as_of} FROM changes WHERE d.ctid = place AND opens;
     INSERT INTO customers (id, {attributes}, valid_from)
     SELECT id, {attributes}, {as_of} FROM changes WHERE opens ORDER BY id)";
-
-const char *const merge = R"(
-    MERGE INTO customers d USING {feed} f ON d.id = f.id
-    WHEN MATCHED AND {differs} THEN UPDATE SET {assignments}
-    WHEN NOT MATCHED THEN INSERT VALUES (f.*))";
 
 // A row that opens a version comes twice, the second time with no key to match.
 const char *const merge_versions = R"(
@@ -135,17 +116,17 @@ enum class Peer { diff, merge };
 
 Comparison merge_comparison(const Customers &customers, Peer peer, const std::string &goal)
 {
+    const StockMerge stock{"customers",
+                           customers.small_feed ? "small_feed" : "feed",
+                           {"name", "city", "country", "segment", "born", "credit"}};
     const auto filled = [&](const std::string &sql) {
-        return fill(sql, {{"feed", customers.small_feed ? "small_feed" : "feed"},
-                          {"history", customers.history ? "{city}" : "{}"},
-                          {"periods", customers.history ? ", valid_from, valid_to" : ""},
-                          {"attributes", attributes},
-                          {"assignments", assignments},
-                          {"differs", differs},
-                          {"as_of", as_of}});
+        return fill(stock.fill(sql),
+                    {{"history", customers.history ? "{city}" : "{}"},
+                     {"periods", customers.history ? ", valid_from, valid_to" : ""},
+                     {"as_of", as_of}});
     };
-    const char *by_diff = customers.history ? diff_and_version : diff_and_upsert;
-    const char *by_merge = customers.history ? merge_versions : merge;
+    const std::string by_diff = customers.history ? diff_and_version : stock.diff_and_upsert();
+    const std::string by_merge = customers.history ? merge_versions : stock.merge();
     return {.name = "merge_dimension, " + customers.label() +
                     (peer == Peer::diff ? ", beside a diff" : ", beside MERGE"),
             .goal = goal,
@@ -203,4 +184,34 @@ void add_comparisons()
 const Feature feature(80, add_comparisons);
 
 } // namespace
+
+std::string StockMerge::fill(const std::string &sql) const
+{
+    return test::fill(sql,
+                      {{"table", table},
+                       {"feed", feed},
+                       {"attributes", test::join(attributes)},
+                       {"differs", "(" + for_each(attributes, "d.{}") + ") IS DISTINCT FROM (" +
+                                       for_each(attributes, "f.{}") + ")"},
+                       {"assignments", for_each(attributes, "{} = f.{}")}});
+}
+
+// CREATE TABLE AS may use workers, which a statement that writes may not.
+std::string StockMerge::diff_and_upsert() const
+{
+    return fill(R"(
+        CREATE TEMP TABLE changes AS
+            SELECT f.* FROM {feed} f LEFT JOIN {table} d USING (id) WHERE d.id IS NULL OR {differs};
+        INSERT INTO {table} SELECT * FROM changes ORDER BY id ON CONFLICT (id) DO UPDATE SET )") +
+           for_each(attributes, "{} = excluded.{}");
+}
+
+std::string StockMerge::merge() const
+{
+    return fill(R"(
+        MERGE INTO {table} d USING {feed} f ON d.id = f.id
+        WHEN MATCHED AND {differs} THEN UPDATE SET {assignments}
+        WHEN NOT MATCHED THEN INSERT VALUES (f.*))");
+}
+
 } // namespace restock::bench

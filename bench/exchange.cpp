@@ -6,9 +6,7 @@ namespace {
 
 void add_comparisons()
 {
-    add(exchange_comparison({}, "6x"));
-    for (const Star &star : other_stars())
-        add(exchange_comparison(star, never_slower));
+    add(exchange_comparison({}), "6x");
 }
 
 const Feature feature(20, add_comparisons);
@@ -16,21 +14,20 @@ const Feature feature(20, add_comparisons);
 } // namespace
 
 // ATTACH builds the indexes and validates the foreign keys that the stage lacks.
-std::string stock_swap()
+std::string stock_swap(const Star &star)
 {
-    return "ALTER TABLE sales DETACH PARTITION sales_q1;"
-           "ALTER TABLE sales ATTACH PARTITION stage " +
-           quarter_bound + ";";
+    return "ALTER TABLE fact DETACH PARTITION fact_0;"
+           "ALTER TABLE fact ATTACH PARTITION stage " +
+           star.schema().period.bound() + ";";
 }
 
-Comparison exchange_comparison(const Star &star, const std::string &goal)
+Comparison exchange_comparison(const Star &star)
 {
     return {.name = "exchange_partition, " + star.label(),
-            .goal = goal,
-            .prepare = [star] { return star.prepare({call_capture_rejects}); },
-            .ours = {"SELECT * FROM restock.exchange_partition('sales_q1', 'stage')"},
-            .stock = {add_stage_checks + ";" + stock_swap()},
-            .outcome = "SELECT " + rows_digest("sales") + ", " + indexes_digest,
+            .prepare = [star] { return star.prepare({call_capture_rejects(star)}); },
+            .ours = {"SELECT * FROM restock.exchange_partition('fact_0', 'stage')"},
+            .stock = {star.add_stage_checks() + ";" + stock_swap(star)},
+            .outcome = "SELECT " + rows_digest("fact") + ", " + indexes_digest,
             .brief = star.is_small()};
 }
 

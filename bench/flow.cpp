@@ -1,8 +1,8 @@
 // What a flow adds to steps that do next to nothing, beside a hand-written PL/pgSQL runner that
 // keeps the same record.
-#include "comparison.h"
-
 #include "support/cluster.h"
+#include "support/text.h"
+#include "survey.h"
 
 namespace restock::bench {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 const char *const set_up = R"sql(
     CREATE TABLE done (n int);
     CREATE TABLE steps AS
-    SELECT n, format('INSERT INTO done VALUES (%s)', n) AS command FROM generate_series(1, 200) n;
+    SELECT n, format('INSERT INTO done VALUES (%s)', n) AS command FROM generate_series(1, {steps}) n;
 
     SELECT restock.create_flow('f');
     SELECT restock.add_step('f', n::text, command, array_remove(ARRAY[(n - 1)::text], '0'))
@@ -36,25 +36,37 @@ const char *const set_up = R"sql(
         END LOOP;
     END $$)sql";
 
-std::string prepare()
+std::string prepare(int steps)
 {
     static std::optional<test::Database> database;
-    database.emplace().connect().exec(set_up);
+    database.emplace().connect().exec(test::fill(set_up, {{"steps", std::to_string(steps)}}));
     return database->conninfo();
+}
+
+Comparison comparison(const std::string &call, int steps)
+{
+    return {.name = call + ", " + short_count(steps) + " steps of one row",
+            .goal = "under 1 ms more a step",
+            .prepare = [steps] { return prepare(steps); },
+            .ours = {"CALL restock.run_flow('f')"},
+            .stock = {"CALL run_steps()"},
+            .outcome = R"(SELECT (SELECT sum(n) FROM done), count(*), sum(row_count)
+                          FROM (SELECT status, row_count FROM log UNION ALL
+                                SELECT status, row_count FROM restock.step_runs) r
+                          WHERE status = 'succeeded')"};
 }
 
 void add_comparisons()
 {
-    add({.name = "run_flow, 200 steps of one row",
-         .goal = "under 1 ms more a step",
-         .prepare = prepare,
-         .ours = {"CALL restock.run_flow('f')"},
-         .stock = {"CALL run_steps()"},
-         .outcome = R"(SELECT (SELECT sum(n) FROM done), count(*), sum(row_count)
-                       FROM (SELECT status, row_count FROM log UNION ALL
-                             SELECT status, row_count FROM restock.step_runs) r
-                       WHERE status = 'succeeded')",
-         .brief = true});
+    Comparison usual = comparison("run_flow", 200);
+    usual.brief = true;
+    add(usual);
+
+    add_to_survey(comparison("run_flow", options().many));
+    Comparison client = comparison("restock run", options().many);
+    client.our_command = {"restock", "run", "f"};
+    client.stock_command = {"psql", "-Xc", client.stock[0]};
+    add_to_survey(client);
 }
 
 const Feature feature(95, add_comparisons);

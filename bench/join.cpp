@@ -1,7 +1,7 @@
 // partition_join beside the two usual ways to fill gaps in SQL, all under an aggregate.
-#include "comparison.h"
 #include "support/cluster.h"
 #include "support/text.h"
+#include "survey.h"
 
 #include <algorithm>
 #include <memory>
@@ -68,23 +68,26 @@ std::string cross_join(bool carry)
 }
 
 // Each row expands to the days before the next; a key's first row also to those before it.
-std::string lead_and_series(const Grid &grid, bool carry)
+std::string lead_and_series(int days, bool carry, const Names &values = {"quantity"})
 {
     return fill(R"(
-        SELECT product, date '2020-01-01' + n AS day, CASE WHEN n {test} own THEN quantity END AS quantity
-        FROM (SELECT product, quantity, own, generate_series(since, until) AS n
-              FROM (SELECT product, quantity, day - date '2020-01-01' AS own,
+        SELECT product, date '2020-01-01' + n AS day, {filled}
+        FROM (SELECT product, {values}, own, generate_series(since, until) AS n
+              FROM (SELECT product, {values}, day - date '2020-01-01' AS own,
                            CASE WHEN lag(day) OVER w IS NULL THEN 0
                                 ELSE day - date '2020-01-01' END AS since,
                            coalesce(lead(day) OVER w - date '2020-01-01', {days}) - 1 AS until
                     FROM inventory WINDOW w AS (PARTITION BY product ORDER BY day)) spans) expanded)",
-                {{"test", carry ? ">=" : "="}, {"days", std::to_string(grid.days)}});
+                {{"filled", for_each(values, "CASE WHEN n {test} own THEN {} END AS {}")},
+                 {"test", carry ? ">=" : "="},
+                 {"values", test::join(values)},
+                 {"days", std::to_string(days)}});
 }
 
 // CREATE TABLE AS keeps the result for the comparison, and still allows parallel plans.
-Script aggregate(const std::string &query)
+Script aggregate(const std::string &query, const std::string &sums = "sum(quantity)")
 {
-    return {"CREATE TEMP TABLE outcome AS SELECT count(*), sum(quantity), max(day) FROM (" + query +
+    return {"CREATE TEMP TABLE outcome AS SELECT count(*), " + sums + ", max(day) FROM (" + query +
             ") filled"};
 }
 
@@ -103,7 +106,8 @@ void add_comparisons()
                                           : "8x",
                      .prepare = [grid] { return prepare(grid); },
                      .ours = aggregate(ours(grid, carry)),
-                     .stock = aggregate(lead ? lead_and_series(grid, carry) : cross_join(carry)),
+                     .stock =
+                         aggregate(lead ? lead_and_series(grid.days, carry) : cross_join(carry)),
                      .outcome = "TABLE outcome",
                      .brief = grid.days == 365});
             }
@@ -112,4 +116,36 @@ void add_comparisons()
 const Feature feature(70, add_comparisons);
 
 } // namespace
+
+// The sparse side has one of the stage's rows for each key and day of the first quarter.
+Comparison join_comparison(const Star &star)
+{
+    constexpr int days = 90;
+    const Schema schema = star.schema();
+    const Script set_up = {
+        fill(R"(
+        DROP TABLE IF EXISTS days, inventory;
+        CREATE TABLE days AS
+            SELECT date '2020-01-01' + n AS day FROM generate_series(0, {days} - 1) n;
+        CREATE TABLE inventory AS
+            SELECT DISTINCT ON (1, 2) {key} AS product, date '2020-01-01' + ({age}) AS day, {values}
+            FROM stage WHERE {age} < {days})",
+             {{"days", std::to_string(days)},
+              {"key", schema.fine_key},
+              {"age", schema.period.column + "::date - '" + schema.period.from + "'"},
+              {"values", for_each(schema.columns, "{} AS its_{}")}}),
+        "VACUUM (FREEZE, ANALYZE) days, inventory (product, day)"};
+    Names values;
+    for (const std::string &column : schema.columns)
+        values.push_back("its_" + column);
+    const std::string counts = "ARRAY[" + for_each(values, "count({})") + "]";
+    return {.name = "partition_join, " + star.label() + ", beside lead",
+            .prepare = once([=] { return star.prepare(set_up); }),
+            .ours = aggregate("SELECT * FROM restock.partition_join_as(NULL::inventory, "
+                              "'inventory', '{product}', 'days', 's.day = d.day')",
+                              counts),
+            .stock = aggregate(lead_and_series(days, false, values), counts),
+            .outcome = "TABLE outcome"};
+}
+
 } // namespace restock::bench

@@ -1,9 +1,11 @@
 // Loads beside COPY, an external table beside file_fdw, and the client beside a server file.
-#include "refresh.h"
-#include "support/program.h"
-#include "support/text.h"
+#include "load.h"
 
-#include <memory>
+#include "support/cluster.h"
+#include "support/text.h"
+#include "survey.h"
+
+#include <utility>
 
 namespace restock::bench {
 namespace {
@@ -11,28 +13,6 @@ namespace {
 using test::Connection;
 using test::fill;
 
-// Rows of the star's stage, in a file of the data directory.
-struct File {
-    std::string name;
-    std::string query = "TABLE stage";
-    std::string format = "FORMAT csv, HEADER";
-
-    std::string path(Connection &db) const { return db.value("SHOW data_directory") + "/" + name; }
-
-    void write(Connection &db) const
-    {
-        db.exec("COPY (" + query + ") TO " + db.literal(path(db)) + " (" + format + ")");
-    }
-
-    std::string copy_into(const std::string &table) const
-    {
-        return "COPY " + table + " FROM '" + name + "' (FORMAT csv, HEADER)";
-    }
-
-    std::string load() const { return "SELECT * FROM restock.load('loaded', '" + name + "')"; }
-};
-
-const File plain{"sales.csv"};
 const File quoted{"quoted.csv", "TABLE stage", "FORMAT csv, HEADER, FORCE_QUOTE *"};
 const File text_heavy{"texts.csv", R"(
     SELECT cust_id, 'Customer ' || md5(cust_id::text) AS name,
@@ -42,49 +22,15 @@ const File text_heavy{"texts.csv", R"(
                CASE channel_id WHEN 2 THEN 'Said "hello".' ELSE '' END AS note
     FROM stage WHERE promo_id % 4 = 0)"};
 
-// Writes the file once. Each run then gets an empty table "loaded" with the columns of a query.
-std::function<std::string()> empty_table(const File &file, const std::string &kind,
-                                         const std::string &columns)
-{
-    return [=, conninfo = std::string()]() mutable {
-        const bool is_first = conninfo.empty();
-        if (is_first)
-            conninfo = Star{}.prepare();
-        Connection db(conninfo);
-        if (is_first)
-            file.write(db);
-        db.exec("DROP TABLE IF EXISTS loaded");
-        db.exec("CREATE " + kind + " TABLE loaded AS " + columns + " WITH NO DATA");
-        return conninfo;
-    };
-}
-
 Comparison beside_copy(const std::string &name, const File &file, const std::string &kind,
                        const std::string &goal)
 {
     return {.name = "load, " + name,
             .goal = goal,
-            .prepare = empty_table(file, kind, file.query),
+            .prepare = empty_table({}, file, kind, file.query),
             .ours = {file.load()},
             .stock = {file.copy_into("loaded")},
             .outcome = "SELECT " + rows_digest("loaded")};
-}
-
-Comparison dirty_file(const std::string &rows)
-{
-    Comparison comparison = publish_comparison({}, "5x");
-    comparison.name = "load, " + rows + ", dirty, into an indexed partition";
-    comparison.prepare = [] {
-        std::string conninfo = Star{}.prepare();
-        Connection db(conninfo);
-        plain.write(db);
-        db.exec("TRUNCATE stage");
-        return conninfo;
-    };
-    comparison.ours = {"SELECT * FROM restock.load('sales', '" + plain.name +
-                       "', mode => 'new', exceptions_into => 'rejects')"};
-    comparison.stock.insert(comparison.stock.begin(), plain.copy_into("stage"));
-    return comparison;
 }
 
 Comparison external_table(const std::string &rows)
@@ -98,13 +44,13 @@ Comparison external_table(const std::string &rows)
             INSERT INTO loaded
                 SELECT count(*), sum(quantity_sold), sum(amount_sold) FROM external;
             DROP FOREIGN TABLE external)",
-                           {{"server", server}, {"options", options}, {"file", plain.name}})};
+                           {{"server", server}, {"options", options}, {"file", stage_file.name}})};
     };
     return {
         .name = "load, scanning " + rows + " of an external table",
         .goal = "2x",
         .prepare =
-            [prepare = empty_table(plain, "", "SELECT 0::int8 a, 0::int8 b, 0.0 c")] {
+            [prepare = empty_table({}, stage_file, "", "SELECT 0::int8 a, 0::int8 b, 0.0 c")] {
                 std::string conninfo = prepare();
                 Connection(conninfo).exec(
                     "SET client_min_messages = warning; CREATE EXTENSION IF NOT EXISTS file_fdw;"
@@ -124,8 +70,7 @@ Comparison fixed_width(const std::string &rows)
                       channel_id, promo_id, quantity_sold, amount_sold) FROM stage)",
                     "FORMAT text"};
     return {.name = "load, " + rows + " of fixed width",
-            .goal = never_slower,
-            .prepare = empty_table(file, "", plain.query),
+            .prepare = empty_table({}, file, "", stage_file.query),
             .ours = {R"(
                 SELECT * FROM restock.load_control('LOAD DATA INFILE "fixed.dat" INTO TABLE loaded (
                     prod_id POSITION(1:6), cust_id POSITION(7:14),
@@ -146,39 +91,68 @@ Comparison fixed_width(const std::string &rows)
 Comparison client(const std::string &rows)
 {
     Comparison comparison =
-        beside_copy(rows + " by the client, beside a server file", plain, "", "0.83x");
+        beside_copy(rows + " by the client, beside a server file", stage_file, "", "0.83x");
     comparison.stock = std::exchange(comparison.ours, {});
-    auto path = std::make_shared<std::string>();
-    comparison.prepare = [path, prepare = comparison.prepare] {
-        std::string conninfo = prepare();
-        Connection db(conninfo);
-        *path = plain.path(db);
-        return conninfo;
-    };
-    comparison.program = [path](const std::string &conninfo) {
-        const test::Exit exit =
-            test::run_program({"restock", "load", "-d", conninfo, "loaded", *path});
-        if (exit.status != 0)
-            throw std::runtime_error(exit.output);
-    };
+    comparison.our_command = {"restock", "load", "loaded", stage_file.path()};
     return comparison;
 }
 
 void add_comparisons()
 {
     const std::string rows = short_count(options().rows) + " rows";
-    add(beside_copy(rows, plain, "", "2x"));
-    add(beside_copy(rows + ", unlogged", plain, "UNLOGGED", "3x"));
-    add(dirty_file(rows));
+    add(beside_copy(rows, stage_file, "", "2x"));
+    add(beside_copy(rows + ", unlogged", stage_file, "UNLOGGED", "3x"));
+    add(dirty_load_comparison({}), "5x");
     add(external_table(rows));
     add(client(rows));
     add(fixed_width(rows));
-    add(beside_copy(rows + ", quoted", quoted, "", never_slower));
-    add(beside_copy(short_count(options().rows / 4) + " rows of text", text_heavy, "",
-                    never_slower));
+    add(beside_copy(rows + ", quoted", quoted, "", "1x"));
+    add(beside_copy(short_count(options().rows / 4) + " rows of text", text_heavy, "", "1x"));
 }
 
 const Feature feature(35, add_comparisons);
 
 } // namespace
+
+std::string File::path() const
+{
+    static const std::string directory = test::Database().connect().value("SHOW data_directory");
+    return directory + "/" + name;
+}
+
+std::string File::write() const
+{
+    return std::string("COPY (") + query + ") TO $path$" + path() + "$path$ (" + format + ")";
+}
+
+std::string File::copy_into(const std::string &table) const
+{
+    return "COPY " + table + " FROM '" + name + "' (FORMAT csv, HEADER)";
+}
+
+std::string File::load() const
+{
+    return std::string("SELECT * FROM restock.load('loaded', '") + name + "')";
+}
+
+Preparation empty_table(const Star &star, const File &file, const std::string &kind,
+                        const std::string &columns)
+{
+    return once([star, write = file.write()] { return star.prepare({write}); },
+                {"DROP TABLE IF EXISTS loaded",
+                 "CREATE " + kind + " TABLE loaded AS " + columns + " WITH NO DATA"});
+}
+
+Comparison dirty_load_comparison(const Star &star)
+{
+    Comparison comparison = publish_comparison(star);
+    comparison.name = "load, " + star.label() + ", dirty, into an indexed partition";
+    comparison.prepare = [star] { return star.prepare({stage_file.write(), "TRUNCATE stage"}); };
+    comparison.ours = {fill("SELECT * FROM restock.load('fact', '{file}', mode => 'new', "
+                            "exceptions_into => 'rejects', reject_limit => '25%')",
+                            {{"file", stage_file.name}})};
+    comparison.stock.insert(comparison.stock.begin(), stage_file.copy_into("stage"));
+    return comparison;
+}
+
 } // namespace restock::bench

@@ -7,32 +7,33 @@
 namespace restock::bench {
 namespace {
 
-void add_stall(Comparison comparison, const std::string &name, Script preparation)
+void add_stall(const Star &star, Comparison comparison, const std::string &name, Script preparation)
 {
-    comparison.name = "reader's stall, " + name;
+    comparison.name = "reader's stall, " + name + ", " + star.label();
     comparison.metric = Metric::longest_stall;
     // This locks the parent and the partition, whichever table that is by now.
-    comparison.probe = "SELECT FROM sales WHERE time_id = '2024-02-01' LIMIT 0";
+    comparison.probe = "SELECT FROM fact WHERE time_id = '2024-02-01' LIMIT 0";
     comparison.stock = std::move(preparation);
-    comparison.stock.insert(comparison.stock.end(),
-                            {add_stage_checks, add_stage_foreign_keys, stock_swap()});
-    add(std::move(comparison));
+    comparison.stock.insert(
+        comparison.stock.end(),
+        {star.add_stage_checks(), star.schema().add_foreign_keys("stage"), stock_swap(star)});
+    add(std::move(comparison), "under 5 ms");
 }
 
 void add_comparisons()
 {
-    const std::string goal = "under 5 ms";
     for (const Star &star : {Star{options().rows / 100}, Star{}}) {
-        Comparison exchange = exchange_comparison(star, goal);
-        add_stall(exchange, "exchange building indexes, " + star.label(), {create_stage_indexes});
+        const std::string create_indexes = star.schema().create_indexes("stage");
+        Comparison exchange = exchange_comparison(star);
+        add_stall(star, exchange, "exchange building indexes", {create_indexes});
 
-        exchange.prepare = [star] {
-            return star.prepare({call_capture_rejects, create_stage_indexes});
+        exchange.prepare = [=] {
+            return star.prepare({call_capture_rejects(star), create_indexes});
         };
-        add_stall(exchange, "exchange carrying indexes, " + star.label(), {});
+        add_stall(star, exchange, "exchange carrying indexes", {});
 
-        add_stall(publish_comparison(star, goal), "publish, " + star.label(),
-                  {stock_capture(star), create_stage_indexes, "ANALYZE stage"});
+        add_stall(star, publish_comparison(star), "publish",
+                  {stock_capture(star), create_indexes, "ANALYZE stage"});
     }
 }
 

@@ -54,12 +54,12 @@ void run_both_sides(Record &record)
     const Comparison &comparison = record.comparison;
     const bool ours_first = record.ours.size() % 2 == 0;
     if (ours_first)
-        record.ours.push_back(measure(comparison, comparison.ours));
+        record.ours.push_back(measure(comparison, comparison.ours, comparison.our_command));
     // At ten times the usual size, the stock SQL takes a minute.
     if (record.stock.empty() || !comparison.name.starts_with("scaling"))
-        record.stock.push_back(measure(comparison, comparison.stock));
+        record.stock.push_back(measure(comparison, comparison.stock, comparison.stock_command));
     if (!ours_first)
-        record.ours.push_back(measure(comparison, comparison.ours));
+        record.ours.push_back(measure(comparison, comparison.ours, comparison.our_command));
 
     if (record.ours.back().outcome != record.stock.back().outcome)
         throw std::runtime_error(
@@ -163,8 +163,9 @@ int run_all()
 
 const Options &options()
 {
-    static const Options chosen{count_variable("ROWS", "2000000", 1000),
-                                count_variable("REPS", "3", 1), variable("SCALING", "no") != "no"};
+    static const int rows = count_variable("ROWS", "2000000", 1000);
+    static const Options chosen{rows, count_variable("REPS", "3", 1),
+                                variable("SCALING", "no") != "no", std::min(rows / 100, 1000)};
     return chosen;
 }
 
@@ -178,6 +179,12 @@ void add(Comparison comparison)
         ->DisplayAggregatesOnly()
         ->UseManualTime()
         ->Unit(benchmark::kMillisecond);
+}
+
+void add(Comparison comparison, const std::string &goal)
+{
+    comparison.goal = goal;
+    add(std::move(comparison));
 }
 
 Feature::Feature(int position, void (*add_comparisons)()) noexcept

@@ -1,5 +1,7 @@
 #include "measure.h"
 
+#include "support/program.h"
+
 #include <algorithm>
 #include <chrono>
 #include <fstream>
@@ -64,7 +66,28 @@ double private_megabytes_with_workers(Connection &watcher, int leader)
 
 } // namespace
 
-Sample measure(const Comparison &comparison, const Script &script)
+void run_command(Command command, const std::string &conninfo)
+{
+    command.insert(command.end(), {"-d", conninfo});
+    const test::Exit exit = test::run_program(command);
+    if (exit.status != 0)
+        throw std::runtime_error(command[0] + " failed: " + exit.output);
+}
+
+Preparation once(Preparation prepare, Script before_each_run)
+{
+    return [prepare = std::move(prepare), script = std::move(before_each_run),
+            conninfo = std::string()]() mutable {
+        if (conninfo.empty())
+            conninfo = prepare();
+        Connection db(conninfo);
+        db.exec("SET client_min_messages = warning");
+        run(db, script);
+        return conninfo;
+    };
+}
+
+Sample measure(const Comparison &comparison, const Script &script, const Command &command)
 {
     const std::string conninfo = comparison.prepare();
     // A new session for each run: neither side inherits caches or memory from the set-up.
@@ -77,8 +100,8 @@ Sample measure(const Comparison &comparison, const Script &script)
     Sample sample;
     switch (comparison.metric) {
     case Metric::time:
-        sample.seconds =
-            script.empty() ? seconds_taken([&] { comparison.program(conninfo); }) : run(db, script);
+        sample.seconds = command.empty() ? run(db, script)
+                                         : seconds_taken([&] { run_command(command, conninfo); });
         break;
     case Metric::longest_stall:
         // The pause leaves the processor to the call, and can hide as much of a stall.

@@ -11,6 +11,9 @@ struct Sample {
     std::vector<std::string> outcome;
 };
 
-Sample measure(const Comparison &comparison, const Script &script);
+Sample measure(const Comparison &comparison, const Script &script, const Command &command);
+
+// Throws if the program fails.
+void run_command(Command command, const std::string &conninfo);
 
 } // namespace restock::bench

@@ -1,5 +1,7 @@
 // refresh_mview beside a rebuild by hand and REFRESH MATERIALIZED VIEW, and the cost of tracking.
-#include "star.h"
+#include "mview.h"
+
+#include "refresh.h"
 #include "support/text.h"
 
 namespace restock::bench {
@@ -50,12 +52,16 @@ const Summary totals{"totals by product",
                         FROM mv.sales JOIN products p USING (prod_id) GROUP BY 1, 2)",
                      nullptr};
 
+std::string quarter_bound()
+{
+    return Star{}.schema().period.bound();
+}
+
 // The star's good rows, in a table that the other features leave alone. Gives the conninfo.
 const std::string &star_rows()
 {
     static const std::string conninfo =
-        Star{}.prepare({"SELECT restock.publish('sales', 'stage', exceptions_into => 'rejects')",
-                        "CREATE TABLE good_rows AS TABLE sales"});
+        Star{}.prepare({call_publish, "CREATE TABLE good_rows AS TABLE fact"});
     return conninfo;
 }
 
@@ -95,7 +101,7 @@ struct Warehouse {
                      {{"query", summary->query}}));
         db.exec(summary->tuned == nullptr ? "CREATE TABLE mv.by_hand (LIKE mv.ours)" : R"(
             CREATE TABLE mv.by_hand (LIKE mv.ours) PARTITION BY RANGE (time_id);
-            CREATE TABLE mv.by_hand_0 PARTITION OF mv.by_hand )" + quarter_bound);
+            CREATE TABLE mv.by_hand_0 PARTITION OF mv.by_hand )" + quarter_bound());
     }
 
     // Leaves the newest partition's rows out of all three summaries, then runs the script.
@@ -125,12 +131,6 @@ std::string newest_summary_rows()
         WHERE time_id >= '2024-01-01'))");
 }
 
-// Both stock sides get as much memory as a refresh may use.
-std::string with_our_memory(const std::string &sql)
-{
-    return "SELECT set_config('work_mem', current_setting('maintenance_work_mem'), true);" + sql;
-}
-
 // CREATE TABLE AS, unlike INSERT, may run in parallel.
 std::string rebuild_by_hand(const Summary &summary)
 {
@@ -140,7 +140,7 @@ std::string rebuild_by_hand(const Summary &summary)
         DROP TABLE mv.by_hand_0;
         ALTER TABLE mv.rebuilt RENAME TO by_hand_0;
         ALTER TABLE mv.by_hand ATTACH PARTITION mv.by_hand_0 {bound})",
-                                {{"tuned", summary.tuned}, {"bound", quarter_bound}}));
+                                {{"tuned", summary.tuned}, {"bound", quarter_bound()}}));
 }
 
 Comparison beside_stock_refresh(const Warehouse &warehouse, const std::string &label,
@@ -209,7 +209,7 @@ Comparison tracked_copy()
             {"DROP TABLE IF EXISTS mv.untracked;"
              "CREATE TABLE mv.untracked (LIKE mv.sales) PARTITION BY RANGE (time_id);"
              "CREATE TABLE mv.untracked_0 PARTITION OF mv.untracked " +
-             quarter_bound});
+             quarter_bound()});
         Connection db(star_rows());
         db.exec("COPY good_rows TO " + db.literal(db.value("SHOW data_directory") + "/sales.copy"));
         return star_rows();
@@ -241,4 +241,10 @@ void add_comparisons()
 const Feature feature(60, add_comparisons);
 
 } // namespace
+
+std::string with_our_memory(const std::string &sql)
+{
+    return "SELECT set_config('work_mem', current_setting('maintenance_work_mem'), true);" + sql;
+}
+
 } // namespace restock::bench

@@ -1,49 +1,61 @@
 // publish beside the stock rejects pass, ATTACH PARTITION and ANALYZE; a small append beside
 // INSERT.
 #include "refresh.h"
+#include "support/text.h"
 
 namespace restock::bench {
 namespace {
 
 const char *const statistics_digest = R"((
-    SELECT count(*) FROM pg_partition_tree('sales') JOIN pg_statistic ON starelid = relid
+    SELECT count(*) FROM pg_partition_tree('fact') JOIN pg_statistic ON starelid = relid
     WHERE isleaf))";
 
-// The partition is loaded once. The batch has a day to itself, which makes it easy to take out.
-std::string prepare_append(std::string &conninfo)
+// Where a partition gets few rows, inserting them beats attaching. The pass for rejects has checked
+// the foreign keys, so their triggers are left out, and the dimensions locked instead.
+std::string stock_insert(const Star &star)
 {
-    if (conninfo.empty())
-        conninfo = Star{}.prepare({
-            "SELECT restock.publish('sales', 'stage', exceptions_into => 'rejects')",
-            "TRUNCATE stage, rejects;"
-            "INSERT INTO stage SELECT * FROM sales LIMIT 100;"
-            "UPDATE stage SET time_id = '2024-03-31'",
-        });
-    test::Connection db(conninfo);
-    db.exec("DELETE FROM sales WHERE time_id = '2024-03-31'");
-    db.exec("VACUUM sales_q1");
-    return conninfo;
+    Names dimensions;
+    for (const Reference &reference : star.schema().references)
+        dimensions.push_back(reference.table);
+    return "LOCK " + test::join(dimensions) + " IN SHARE MODE;" + stock_capture(star) +
+           "SET LOCAL session_replication_role = replica; INSERT INTO fact TABLE stage; ANALYZE " +
+           test::join(star.partitions());
+}
+
+std::string stock_publish(const Star &star)
+{
+    if (star.layout == Layout::spread || star.is_tiny())
+        return stock_insert(star);
+    return stock_capture(star) + star.add_stage_checks() + "; ANALYZE stage;" + stock_swap(star);
+}
+
+// The partition is loaded once. The batch has a day to itself, which makes it easy to take out.
+Preparation prepare_append()
+{
+    const Script set_up = {call_publish, "TRUNCATE stage, rejects;"
+                                         "INSERT INTO stage SELECT * FROM fact LIMIT 100;"
+                                         "UPDATE stage SET time_id = '2024-03-31'"};
+    return once([=] { return Star{}.prepare(set_up); },
+                {"DELETE FROM fact WHERE time_id = '2024-03-31'", "VACUUM fact_0"});
 }
 
 Comparison append_comparison()
 {
     return {.name = "publish, appending 100 rows to " + short_count(options().rows),
             .goal = "like INSERT",
-            .prepare = [conninfo = std::string()]() mutable { return prepare_append(conninfo); },
-            .ours = {"SELECT * FROM restock.publish('sales', 'stage', mode => 'append', "
+            .prepare = prepare_append(),
+            .ours = {"SELECT * FROM restock.publish('fact', 'stage', mode => 'append', "
                      "exceptions_into => 'rejects')"},
-            .stock = {"INSERT INTO sales SELECT * FROM stage"},
+            .stock = {"INSERT INTO fact SELECT * FROM stage"},
             .outcome = "SELECT count(*), " +
-                       rows_digest("(SELECT * FROM sales WHERE time_id = '2024-03-31')") +
-                       " FROM sales",
+                       rows_digest("(SELECT * FROM fact WHERE time_id = '2024-03-31')") +
+                       " FROM fact",
             .brief = true};
 }
 
 void add_comparisons()
 {
-    add(publish_comparison({}, "5x"));
-    for (const Star &star : other_stars())
-        add(publish_comparison(star, never_slower));
+    add(publish_comparison({}), "5x");
     add(append_comparison());
 }
 
@@ -51,15 +63,17 @@ const Feature feature(30, add_comparisons);
 
 } // namespace
 
-Comparison publish_comparison(const Star &star, const std::string &goal)
+// One flight in six is bad.
+const char *const call_publish = "SELECT * FROM restock.publish('fact', 'stage', "
+                                 "exceptions_into => 'rejects', reject_limit => '25%')";
+
+Comparison publish_comparison(const Star &star)
 {
     return {.name = "publish, " + star.label(),
-            .goal = goal,
             .prepare = [star] { return star.prepare(); },
-            .ours = {"SELECT * FROM restock.publish('sales', 'stage', "
-                     "exceptions_into => 'rejects')"},
-            .stock = {stock_capture(star) + add_stage_checks + "; ANALYZE stage;" + stock_swap()},
-            .outcome = "SELECT " + rows_digest("sales") + ", " + rejects_digest + ", " +
+            .ours = {call_publish},
+            .stock = {stock_publish(star)},
+            .outcome = "SELECT " + rows_digest("fact") + ", " + rejects_digest(star) + ", " +
                        indexes_digest + ", " + statistics_digest,
             .brief = star.is_small()};
 }

@@ -1,6 +1,6 @@
 // A rewritten roll-up beside the same query on the view and on the fact, and what other queries
 // pay.
-#include "comparison.h"
+#include "mview.h"
 #include "support/cluster.h"
 #include "support/text.h"
 
@@ -75,14 +75,6 @@ std::string bank()
     return database.conninfo();
 }
 
-// The last query's rows are kept, to compare the two sides.
-Script with_rewrite(const std::string &setting, Script queries)
-{
-    queries.back() = "CREATE TEMP TABLE answer AS " + queries.back();
-    queries.insert(queries.begin(), "SET restock.query_rewrite = " + setting);
-    return queries;
-}
-
 void add_comparisons()
 {
     const std::string on_fact = R"(
@@ -129,4 +121,12 @@ void add_comparisons()
 const Feature feature(65, add_comparisons);
 
 } // namespace
+
+Script with_rewrite(const std::string &setting, Script queries)
+{
+    queries.back() = "CREATE TEMP TABLE answer AS " + queries.back();
+    queries.insert(queries.begin(), "SET restock.query_rewrite = " + setting);
+    return queries;
+}
+
 } // namespace restock::bench

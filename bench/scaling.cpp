@@ -10,10 +10,10 @@ void add_comparisons()
         return;
     for (const auto make : {capture_comparison, exchange_comparison, publish_comparison})
         for (const Star &star : {Star{}, Star{options().rows * 10}}) {
-            Comparison comparison = make(star, "linear in rows");
+            Comparison comparison = make(star);
             comparison.name = "scaling, " + comparison.name;
             comparison.metric = Metric::time_and_memory;
-            add(std::move(comparison));
+            add(std::move(comparison), "linear in rows");
         }
 }
 

@@ -1,9 +1,7 @@
-#include "star.h"
-
+#include "data.h"
 #include "support/cluster.h"
 #include "support/text.h"
 
-#include <algorithm>
 #include <map>
 
 namespace restock::bench {
@@ -12,185 +10,96 @@ namespace {
 using test::Connection;
 using test::fill;
 
-struct ShapeTraits {
-    const char *label;
-    const char *key_type;
-    // The key of member number n.
-    const char *key;
-    int extra_columns;
-};
-
-ShapeTraits traits(Shape shape)
+const Data &data_of(Shape shape)
 {
-    switch (shape) {
-    case Shape::text_keys:
-        return {", text keys", "text", "'KEY-' || lpad(n::text, 8, '0')", 0};
-    case Shape::uuid_keys:
-        return {", uuid keys", "uuid", "md5(n::text)::uuid", 0};
-    case Shape::wide_rows:
-        return {", 49 columns", "int", "n", 42};
-    case Shape::integer_keys:
-        break;
+    return shape == Shape::flights ? flights : sales;
+}
+
+// The rows are generated once, and copied for each run.
+std::string generated_rows(Connection &db, const Star &star)
+{
+    std::string name = "rows_" + std::to_string(star.rows) + (star.unique_key ? "_unique" : "");
+    if (db.value("SELECT to_regclass('" + name + "') IS NULL") == "t") {
+        db.exec("CREATE UNLOGGED TABLE " + name + " AS " + data_of(star.shape).rows(star));
+        db.exec("VACUUM FREEZE " + name);
     }
-    return {"", "int", "n", 0};
+    return name;
 }
 
-// The same for every star of a run, so that a small batch meets large dimensions.
-std::string customer_count()
+void create_fact(Connection &db, const Star &star)
 {
-    return std::to_string(std::min<int64_t>(options().rows / 4, 500'000));
+    const Schema schema = star.schema();
+    db.exec("CREATE TABLE fact (LIKE " + generated_rows(db, star) + ") PARTITION BY RANGE (" +
+            schema.period.column + ")");
+    db.exec(schema.add_checks("fact") + ";" + schema.add_foreign_keys("fact") + ";" +
+            schema.create_indexes("fact"));
+    const Names partitions = star.partitions();
+    db.exec("SET synchronous_commit = off");
+    for (size_t age = 1; age < partitions.size(); age++)
+        db.exec(fill("CREATE TABLE {name} PARTITION OF fact FOR VALUES FROM ({day}) TO ({day} + 1)",
+                     {{"name", partitions[age]},
+                      {"day", "date '" + schema.period.from + "' - " + std::to_string(age)}}));
+    if (star.layout == Layout::one_of_many)
+        db.exec(R"(INSERT INTO fact SELECT member(1), member(1), $1::date - age, member(1),
+                                           member(1), 1, 1
+                   FROM generate_series(1, $2::int - 1) age)",
+                {schema.period.from, std::to_string(partitions.size())});
 }
 
-void create_dimensions(Connection &db, Shape shape)
+std::string database_for(const Star &star)
 {
-    db.exec(fill(R"(
-        CREATE FUNCTION member(n bigint) RETURNS {type} IMMUTABLE RETURN {key};
-        CREATE FUNCTION pick(n bigint, salt int, choices int) RETURNS int IMMUTABLE
-            RETURN (hashint8extended(n, salt) & 2147483647) % choices;
-        CREATE TABLE products AS
-            SELECT member(n) prod_id, 'product ' || n AS name FROM generate_series(1, 10000) n;
-        CREATE TABLE customers AS
-            SELECT member(n) cust_id, 'customer ' || n AS name FROM generate_series(1, {count}) n;
-        CREATE TABLE times AS
-            SELECT date '2020-01-01' + n time_id, 'day ' || n AS name FROM generate_series(0, 1826) n;
-        CREATE TABLE channels AS
-            SELECT member(n) channel_id, 'channel ' || n AS name FROM generate_series(1, 5) n;
-        CREATE TABLE promotions AS
-            SELECT member(n) promo_id, 'promotion ' || n AS name FROM generate_series(1, 500) n;
-        ALTER TABLE products ADD PRIMARY KEY (prod_id);
-        ALTER TABLE customers ADD PRIMARY KEY (cust_id);
-        ALTER TABLE times ADD PRIMARY KEY (time_id);
-        ALTER TABLE channels ADD PRIMARY KEY (channel_id);
-        ALTER TABLE promotions ADD PRIMARY KEY (promo_id))",
-                 {{"type", traits(shape).key_type},
-                  {"key", traits(shape).key},
-                  {"count", customer_count()}}));
-    db.exec("VACUUM (FREEZE, ANALYZE)");
-}
-
-std::string database_for(Shape shape)
-{
-    static std::map<Shape, test::Database> databases;
-    const auto [entry, is_new] = databases.try_emplace(shape);
+    static std::map<std::pair<Shape, Layout>, test::Database> databases;
+    const auto [entry, is_new] = databases.try_emplace({star.shape, star.layout});
     if (is_new) {
+        data_of(star.shape).create_dimensions(entry->second.conninfo(), star.shape);
         Connection db = entry->second.connect();
-        create_dimensions(db, shape);
+        create_fact(db, star);
+        db.exec("VACUUM (FREEZE, ANALYZE)");
     }
     return entry->second.conninfo();
 }
 
-std::string extra_columns(Shape shape)
+// The fact itself stays, since many partitions take seconds to make.
+void undo_last_run(Connection &db, const Star &star)
 {
-    const std::vector<std::string> values = {"pick(n, {i}, 100000)",
-                                             "left(md5((n + {i})::text), 14)",
-                                             "(pick(n, {i}, 100000) * 0.01)::numeric(10, 2)"};
-    std::string columns;
-    for (int i = 0; i < traits(shape).extra_columns; i++)
-        columns +=
-            fill(", " + values[i % values.size()] + " extra_{i}", {{"i", std::to_string(i)}});
-    return columns;
-}
-
-// The rows are generated once, and copied for each run. The quarter's last day is left free.
-std::string generated_rows(Connection &db, const Star &star)
-{
-    std::string name = "rows_" + std::to_string(star.rows) + (star.unique_key ? "_unique" : "");
-    if (db.value("SELECT to_regclass('" + name + "') IS NOT NULL") == "t")
-        return name;
-    db.exec(fill(R"(
-        CREATE UNLOGGED TABLE {name} AS
-        SELECT member(CASE fault WHEN 0 THEN 0 ELSE 1 + pick(n, 1, 10000) END) prod_id,
-               CASE WHEN fault <> 1 THEN
-                   member(CASE fault WHEN 2 THEN 0 ELSE 1 + pick(n, 2, {customers}) END)
-               END cust_id,
-               date '2024-01-01' + pick(n, 3, 90)
-                   + CASE fault WHEN 3 THEN 100 WHEN 4 THEN 1000 ELSE 0 END time_id,
-               member(CASE fault WHEN 5 THEN 0 ELSE 1 + pick(n, 4, 5) END) channel_id,
-               member(CASE fault WHEN 6 THEN 0 ELSE 1 + pick(n, 5, 500) END) promo_id,
-               CASE fault WHEN 7 THEN 0 ELSE 1 + pick(n, 6, 20) END quantity_sold,
-               ((1 + pick(n, 7, 100000)) * CASE fault WHEN 8 THEN -0.01 ELSE 0.01 END)
-                   ::numeric(10, 2) amount_sold
-               {extra}
-        FROM (SELECT CASE WHEN {duplicates} AND line % 1000 = 2 THEN line - 1 ELSE line END n,
-                     CASE WHEN line % 100 = 0 THEN line / 100 % 9 ELSE -1 END fault
-              FROM (SELECT generate_series(1, {rows}::bigint) line) lines) numbered)",
-                 {{"name", name},
-                  {"customers", customer_count()},
-                  {"extra", extra_columns(star.shape)},
-                  {"duplicates", star.unique_key ? "true" : "false"},
-                  {"rows", std::to_string(star.rows)}}));
-    db.exec("VACUUM FREEZE " + name);
-    return name;
-}
-
-std::string add_checks(const std::string &table)
-{
-    return "ALTER TABLE " + table + R"(
-        ALTER prod_id SET NOT NULL, ALTER cust_id SET NOT NULL, ALTER time_id SET NOT NULL,
-        ALTER channel_id SET NOT NULL, ALTER promo_id SET NOT NULL,
-        ALTER quantity_sold SET NOT NULL, ALTER amount_sold SET NOT NULL,
-        ADD CONSTRAINT quantity_positive CHECK (quantity_sold > 0),
-        ADD CONSTRAINT amount_not_negative CHECK (amount_sold >= 0))";
-}
-
-std::string add_foreign_keys(const std::string &table)
-{
-    return "ALTER TABLE " + table + R"(
-        ADD CONSTRAINT product_fk FOREIGN KEY (prod_id) REFERENCES products,
-        ADD CONSTRAINT customer_fk FOREIGN KEY (cust_id) REFERENCES customers,
-        ADD CONSTRAINT time_fk FOREIGN KEY (time_id) REFERENCES times,
-        ADD CONSTRAINT channel_fk FOREIGN KEY (channel_id) REFERENCES channels,
-        ADD CONSTRAINT promotion_fk FOREIGN KEY (promo_id) REFERENCES promotions)";
-}
-
-std::string create_indexes(const std::string &table)
-{
-    return fill(R"(
-        CREATE INDEX ON {table} (prod_id);
-        CREATE INDEX ON {table} (cust_id);
-        CREATE INDEX ON {table} (time_id);
-        CREATE INDEX ON {table} (channel_id);
-        CREATE INDEX ON {table} (promo_id))",
-                {{"table", table}});
-}
-
-void create_fact(Connection &db, const std::string &like, bool unique_key)
-{
-    db.exec("CREATE TABLE sales (LIKE " + like + ") PARTITION BY RANGE (time_id)");
-    db.exec(add_checks("sales") + ";" + add_foreign_keys("sales") + ";" + create_indexes("sales"));
-    if (unique_key)
-        db.exec("ALTER TABLE sales ADD CONSTRAINT sales_key "
-                "UNIQUE (prod_id, cust_id, time_id, channel_id, promo_id)");
-    db.exec("CREATE TABLE sales_q1 PARTITION OF sales " + quarter_bound);
+    db.exec(R"(
+        SET client_min_messages = warning;
+        SELECT restock.drop_mview(mview) FROM restock.mviews WHERE mview = to_regclass('summary');
+        SELECT restock.drop_window(target) FROM restock.windows;
+        ALTER TABLE fact DROP CONSTRAINT IF EXISTS fact_key)");
+    for (const std::string &table : db.lines(R"(
+            SELECT tablename FROM pg_tables
+            WHERE schemaname = 'public' AND tablename ~ '^(fact_|stage|summary|rejects)')"))
+        db.exec("DROP TABLE " + table);
+    if (star.layout == Layout::spread)
+        db.exec(R"(TRUNCATE fact;
+            DELETE FROM pg_statistic WHERE starelid IN (SELECT relid FROM pg_partition_tree('fact')))");
 }
 
 // As on any night but the first, the rejects table exists already. Both sides write to it.
 void create_rejects_table(Connection &db)
 {
     db.exec(R"(
-        SELECT restock.create_stage('sales_q1', 'primer');
+        SELECT restock.create_stage('fact_0', 'primer');
         INSERT INTO primer DEFAULT VALUES;
-        SELECT restock.capture_rejects('primer', 'sales_q1', 'rejects');
+        SELECT restock.capture_rejects('primer', 'fact_0', 'rejects');
         DROP TABLE primer;
         DELETE FROM rejects)");
 }
 
 } // namespace
 
-const std::string quarter_bound = "FOR VALUES FROM ('2024-01-01') TO ('2024-04-01')";
-const std::string create_stage_indexes = create_indexes("stage");
-const std::string add_stage_foreign_keys = add_foreign_keys("stage");
-const std::string add_stage_checks =
-    add_checks("stage") + ", ADD CHECK (time_id >= '2024-01-01' AND time_id < '2024-04-01')";
-
 std::string Star::prepare(const Script &then) const
 {
-    std::string conninfo = database_for(shape);
+    std::string conninfo = database_for(*this);
     Connection db(conninfo);
-    db.exec("DROP TABLE IF EXISTS sales, sales_q1, stage, rejects");
-    const std::string source = generated_rows(db, *this);
-    create_fact(db, source, unique_key);
+    undo_last_run(db, *this);
+    if (unique_key)
+        db.exec("ALTER TABLE fact ADD CONSTRAINT fact_key "
+                "UNIQUE (prod_id, cust_id, time_id, channel_id, promo_id)");
+    db.exec("CREATE TABLE fact_0 PARTITION OF fact " + schema().period.bound());
     create_rejects_table(db);
+    const std::string source = generated_rows(db, *this);
     db.exec("CHECKPOINT");
     // This leaves the stage as COPY would: no hint bits, no statistics, not in shared buffers.
     db.exec("CREATE TABLE stage AS TABLE " + source);
@@ -199,15 +108,50 @@ std::string Star::prepare(const Script &then) const
     return conninfo;
 }
 
-std::string Star::label() const
+// With an index for each foreign key in each of many partitions, the time would go to making files.
+Schema Star::schema() const
 {
-    return short_count(rows) + " rows" + traits(shape).label + (unique_key ? ", unique key" : "");
+    Schema schema = data_of(shape).schema(shape);
+    if (layout != Layout::one_partition)
+        schema.indexes.resize(1);
+    return schema;
 }
 
-std::vector<Star> other_stars()
+Names Star::partitions() const
 {
-    const int64_t rows = options().rows / 4;
-    return {{rows, Shape::text_keys}, {rows, Shape::uuid_keys}, {rows, Shape::wide_rows}, {100}};
+    Names names = {"fact_0"};
+    for (int age = 1; layout != Layout::one_partition && age < options().many; age++)
+        names.push_back("day_" + std::to_string(age));
+    return names;
+}
+
+Range Star::target_range() const
+{
+    Range range = schema().period;
+    if (layout == Layout::spread)
+        range.from = "-infinity";
+    return range;
+}
+
+std::string Star::add_stage_checks(const std::string &stage) const
+{
+    return schema().add_checks(stage) + ", ADD CHECK (" + schema().period.condition() + ")";
+}
+
+std::string Star::label() const
+{
+    static const std::map<Shape, std::string> shapes = {{Shape::integer_keys, " rows"},
+                                                        {Shape::text_keys, " rows, text keys"},
+                                                        {Shape::uuid_keys, " rows, uuid keys"},
+                                                        {Shape::wide_rows, " rows, 100 columns"},
+                                                        {Shape::toasted, " rows, TOASTed"},
+                                                        {Shape::skewed, " rows, skewed"},
+                                                        {Shape::flights, " flights"}};
+    std::string label = short_count(rows) + shapes.at(shape) + (unique_key ? ", unique key" : "");
+    if (layout != Layout::one_partition)
+        label += (layout == Layout::spread ? " over " : " in 1 of ") + short_count(options().many) +
+                 " partitions";
+    return label;
 }
 
 std::string rows_digest(const std::string &table)
@@ -215,14 +159,16 @@ std::string rows_digest(const std::string &table)
     return "(SELECT (count(*), sum(hash_record_extended(t, 0))) FROM " + table + " t)";
 }
 
-const std::string rejects_digest = rows_digest(R"((
-    SELECT prod_id, cust_id, time_id, channel_id, promo_id, quantity_sold, amount_sold,
-           ARRAY(SELECT unnest(reject_constraints) ORDER BY 1), cardinality(reject_reasons)
-    FROM rejects))");
+std::string rejects_digest(const Star &star)
+{
+    return rows_digest("(SELECT " + test::join(star.schema().columns) + R"(,
+        ARRAY(SELECT unnest(reject_constraints) ORDER BY 1), cardinality(reject_reasons)
+        FROM rejects))");
+}
 
 const std::string indexes_digest = R"((
     SELECT array_agg(indkey::text ORDER BY indkey::text)
-    FROM pg_partition_tree('sales') JOIN pg_index ON indrelid = relid
+    FROM pg_partition_tree('fact') JOIN pg_index ON indrelid = relid
     WHERE isleaf AND indisvalid))";
 
 } // namespace restock::bench
