@@ -4,6 +4,7 @@
 // of one leaf's rows by place. Rows that have left their places meanwhile are updated by key.
 #include "check/id_set.h"
 #include "dimension/diff.h"
+#include "dimension/direct_write.h"
 #include "dimension/place_file.h"
 #include "dimension/text_list.h"
 #include "pg/catalog.h"
@@ -13,6 +14,7 @@
 #include "pg/progress.h"
 #include "pg/sql.h"
 #include "pg/subtransaction.h"
+#include "storage/updater.h"
 
 extern "C" {
 #include "access/heaptoast.h"
@@ -48,6 +50,8 @@ private:
     const char *update_where(const char *condition) const;
     const char *condition_by_key() const;
     int read_batch(By by, Tuplestorestate *rows);
+    Vector<uint64> update_directly(const Leaf &leaf, Tuplestorestate *rows) const;
+    Vector<uint64> update_by_statement(const Leaf &leaf, Tuplestorestate *rows) const;
     void update_batch(By by, const Leaf &leaf, Tuplestorestate *rows);
     void commit_batch(By by);
     void report(int unless_within_ms);
@@ -169,15 +173,49 @@ int BulkUpdate::read_batch(By by, Tuplestorestate *rows)
     return leaf;
 }
 
+// These two return the numbers of the rows that were still in their places.
+Vector<uint64> BulkUpdate::update_directly(const Leaf &leaf, Tuplestorestate *rows) const
+{
+    Vector<uint64> numbers;
+    Vector<LeafUpdater::Assignment> assignments;
+    Relation table = table_open(leaf.relid, NoLock);
+    LeafUpdater updater(table);
+    const auto update = [&](const Datum *values, const bool *nulls) {
+        assignments.clear();
+        for (int i = 0; i < place_column(); i++)
+            if (const int column = feed_->given()[i]; !target_->key().contains(column))
+                assignments.push_back({leaf.positions[column], values[i], nulls[i]});
+        const Place place = Place::load(values + place_column());
+        if (updater.update(place.tid, place.inserter, assignments))
+            numbers.push_back(values[number_column()]);
+    };
+    updater.run([&] { for_each_stored_row(rows, row_type_, update); });
+    updater.finish();
+    table_close(table, NoLock);
+    return numbers;
+}
+
+Vector<uint64> BulkUpdate::update_by_statement(const Leaf &leaf, Tuplestorestate *rows) const
+{
+    const char *update = update_where(Place::condition(place_column(), leaf.relid));
+    const SqlResult result = run_sql(psprintf("%s RETURNING r.c%d", update, number_column()), {},
+                                     {.rows = rows, .row_type = row_type_});
+    Vector<uint64> numbers;
+    for (size_t row = 0; row < result.rows.size(); row++)
+        numbers.push_back(*result.value(row, 0));
+    return numbers;
+}
+
 void BulkUpdate::update_batch(By by, const Leaf &leaf, Tuplestorestate *rows)
 {
     if (tuplestore_tuple_count(rows) == 0)
         return;
-    const SqlOptions options{.rows = rows, .row_type = row_type_};
     LockBudget locks = LockBudget::from_setting();
     table_close(locks.open(target_->relid(), RowExclusiveLock), NoLock);
     if (by == By::key) {
-        updated_ += run_sql(update_where(condition_by_key()), {}, options).processed;
+        updated_ +=
+            run_sql(update_where(condition_by_key()), {}, {.rows = rows, .row_type = row_type_})
+                .processed;
         return;
     }
     // Places mean nothing once the leaf has been rewritten, exchanged or dropped.
@@ -185,12 +223,12 @@ void BulkUpdate::update_batch(By by, const Leaf &leaf, Tuplestorestate *rows)
     HeapTuple entry = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(leaf.relid));
     if (entry == nullptr || compat::file_number(form_of<Form_pg_class>(entry)) != leaf.file)
         return;
-    const char *update = update_where(Place::condition(place_column(), leaf.relid));
-    const SqlResult result =
-        run_sql(psprintf("%s RETURNING r.c%d", update, number_column()), {}, options);
-    for (size_t row = 0; row < result.rows.size(); row++)
-        pending_.remove(*result.value(row, 0));
-    updated_ += result.processed;
+    const Vector<uint64> numbers = can_write_directly(*target_, leaf, feed_->attributes())
+                                       ? update_directly(leaf, rows)
+                                       : update_by_statement(leaf, rows);
+    for (const uint64 number : numbers)
+        pending_.remove(number);
+    updated_ += numbers.size();
 }
 
 // A batch is tried again if it meets a deadlock, or a row that is moving to another partition.

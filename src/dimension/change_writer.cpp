@@ -1,15 +1,14 @@
 #include "dimension/change_writer.h"
 
+#include "dimension/direct_write.h"
 #include "dimension/text_list.h"
 #include "pg/catalog.h"
-#include "pg/function.h"
 #include "pg/names.h"
-#include "pg/wal_writer.h"
+#include "storage/appender.h"
+#include "storage/updater.h"
 
 namespace restock::dimension {
 namespace {
-
-const char *const after_each_row = "restock.wake_wal_writer()";
 
 // The target's columns, the place of the old row, and then the action as the store's tag.
 TupleDesc stored_row_type(const Target &target)
@@ -34,6 +33,14 @@ bool is_statement_error(const ErrorData &error)
            category == ERRCODE_FEATURE_NOT_SUPPORTED;
 }
 
+[[noreturn]] void refuse_changed_rows(const Target &target)
+{
+    ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+            errmsg("rows of \"%s\" were changed while the feed was being merged",
+                   get_rel_name(target.relid())),
+            errhint("Try again."));
+}
+
 } // namespace
 
 ChangeWriter::ChangeWriter(const Target &target, const Vector<int> &attributes,
@@ -43,6 +50,9 @@ ChangeWriter::ChangeWriter(const Target &target, const Vector<int> &attributes,
       expected_to_pass_(row_type_), doubtful_(row_type_),
       values_(allocate<Datum>(row_type_->natts)), nulls_(allocate<bool>(row_type_->natts))
 {
+    for (int i = 0; i < place_column_; i++)
+        if (attributes.contains(i) || (versions != nullptr && versions->columns().contains(i)))
+            reopened_columns_.push_back(i);
     for (const Leaf &leaf : target.leaves()) {
         Relation table = table_open(leaf.relid, NoLock);
         const TriggerDesc *triggers = table->trigdesc;
@@ -118,13 +128,13 @@ const char *ChangeWriter::statement(const Tally &offered) const
         const char *assignment = psprintf("%s = r.c%d", target_->quoted_name(i), i);
         if (attributes_.contains(i))
             assignments.add(assignment);
-        if (attributes_.contains(i) || (versions_ != nullptr && versions_->columns().contains(i)))
+        if (reopened_columns_.contains(i))
             reopening.add(assignment);
     }
     const auto insert_from = [&](const char *rows) {
         return psprintf(
-            "INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s RETURNING %s",
-            qualified_name(target_->relid()), names.text(), values.text(), rows, after_each_row);
+            "INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s RETURNING NULL",
+            qualified_name(target_->relid()), names.text(), values.text(), rows);
     };
 
     TextList steps;
@@ -134,13 +144,13 @@ const char *ChangeWriter::statement(const Tally &offered) const
         counts.add(psprintf("(SELECT pg_catalog.count(*) FROM %s) AS %s", name, name));
     };
     if (offered[number_of(Action::overwrite)] > 0)
-        add_step("updated", update_sql(Action::overwrite, assignments.text(), after_each_row));
+        add_step("updated", update_sql(Action::overwrite, assignments.text(), "NULL"));
     if (versions_ != nullptr && offered[number_of(Action::version)] > 0) {
         add_step("versioned", update_sql(Action::version, versions_->closing_sql(), values.text()));
         add_step("opened", insert_from("versioned r"));
     }
     if (offered[number_of(Action::reopen)] > 0)
-        add_step("reopened", update_sql(Action::reopen, reopening.text(), after_each_row));
+        add_step("reopened", update_sql(Action::reopen, reopening.text(), "NULL"));
     if (offered[number_of(Action::insert)] > 0)
         add_step("inserted",
                  insert_from(psprintf("restock_rows r WHERE %s", has_action(Action::insert))));
@@ -155,14 +165,14 @@ void ChangeWriter::require_unchanged(const SqlOptions &rows, uint64 passed_over)
                  qualified_name(target_->relid()), has_action(Action::insert),
                  Place::condition(place_column_));
     if (*run_on_latest(sql, {}, rows).value(0, 0) < passed_over)
-        ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-                errmsg("rows of \"%s\" were changed while the feed was being merged",
-                       get_rel_name(target_->relid())),
-                errhint("Try again."));
+        refuse_changed_rows(*target_);
 }
 
-ChangeWriter::Tally ChangeWriter::execute(RejectStore &rows, const Tally &offered) const
+ChangeWriter::Tally ChangeWriter::execute(RejectStore &rows) const
 {
+    Tally offered{};
+    for (rows.rewind(); rows.next();)
+        offered[rows.tag()]++;
     const SqlOptions options{.rows = rows.rows(), .row_type = row_type_};
     const char *sql = statement(offered);
     const SqlResult result =
@@ -185,13 +195,53 @@ ChangeWriter::Tally ChangeWriter::execute(RejectStore &rows, const Tally &offere
     return {count("inserted"), count("updated"), count("versioned"), count("reopened")};
 }
 
+// In the statement's order, and with the foreign keys checked at the end as well.
+ChangeWriter::Tally ChangeWriter::write_directly(RejectStore &rows) const
+{
+    const auto for_each_row = [&](auto &&visit) {
+        rows.rewind();
+        for_each_stored_row(rows.rows(), row_type_, [&](const Datum *values, const bool *nulls) {
+            visit(static_cast<Action>(DatumGetInt32(values[place_column_ + Place::column_count])),
+                  values, nulls);
+        });
+    };
+    Vector<LeafUpdater::Assignment> closing;
+    if (versions_ != nullptr)
+        for (const auto &[column, value] : versions_->closing_values())
+            closing.push_back({column, value, false});
+
+    Tally written{};
+    Vector<LeafUpdater::Assignment> assignments;
+    LeafUpdater updater(target_->table());
+    const auto update = [&](Action action, const Datum *values, const bool *nulls) {
+        written[number_of(action)]++;
+        if (action == Action::insert)
+            return;
+        assignments.clear();
+        if (action != Action::version)
+            for (const int column : action == Action::reopen ? reopened_columns_ : attributes_)
+                assignments.push_back({column, values[column], nulls[column]});
+        const Place place = Place::load(values + place_column_);
+        if (!updater.update(place.tid, place.inserter,
+                            action == Action::version ? closing : assignments))
+            refuse_changed_rows(*target_);
+    };
+    updater.run([&] { for_each_row(update); });
+
+    LeafAppender appender(target_->table(), LeafAppender::ForeignKeys::unchecked);
+    for_each_row([&](Action action, const Datum *values, const bool *nulls) {
+        if (action == Action::insert || action == Action::version)
+            appender.add(values, nulls);
+    });
+    appender.finish();
+    updater.finish();
+    return written;
+}
+
 ErrorData *ChangeWriter::try_writing(RejectStore &rows)
 {
-    Tally offered{};
-    for (rows.rewind(); rows.next();)
-        offered[rows.tag()]++;
     ErrorData *error = try_in_subtransaction([&] {
-        const Tally written = execute(rows, offered);
+        const Tally written = is_direct_ ? write_directly(rows) : execute(rows);
         for (size_t i = 0; i < written.size(); i++)
             written_[i] += written[i];
     });
@@ -222,7 +272,13 @@ void ChangeWriter::refuse(Reject &row)
 
 WriteCounts ChangeWriter::run()
 {
+    Relation table = target_->table();
+    is_direct_ = !is_partitioned(table) && !table->rd_rel->relispartition &&
+                 target_->leaves().size() == 1 &&
+                 can_write_directly(*target_, target_->leaves()[0], reopened_columns_);
     write(expected_to_pass_);
+    // An appender tests no constraint.
+    is_direct_ = false;
     write(doubtful_);
     write_postponed();
     return {written_[number_of(Action::insert)] + written_[number_of(Action::reopen)],
@@ -230,13 +286,3 @@ WriteCounts ChangeWriter::run()
 }
 
 } // namespace restock::dimension
-
-namespace restock {
-
-RESTOCK_FUNCTION(wake_wal_writer)
-{
-    wake_wal_writer();
-    PG_RETURN_VOID();
-}
-
-} // namespace restock

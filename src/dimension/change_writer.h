@@ -1,5 +1,5 @@
-// Applies checked changes with ordinary statements, so that triggers, keys, policies and rights all
-// apply.
+// Applies checked changes as ordinary row changes: directly, or with a statement where triggers,
+// policies, rights or partitions have a say.
 //
 // The checks are a forecast. They leave conflicts with the table's own rows to the server, since a
 // row that is being replaced would conflict with its successor.
@@ -43,16 +43,19 @@ private:
     const char *has_action(Action action) const;
     const char *update_sql(Action action, const char *assignments, const char *returning) const;
     const char *statement(const Tally &offered) const;
-    Tally execute(RejectStore &rows, const Tally &offered) const;
+    Tally execute(RejectStore &rows) const;
+    Tally write_directly(RejectStore &rows) const;
     void require_unchanged(const SqlOptions &rows, uint64 passed_over) const;
 
     const Target *target_;
     Vector<int> attributes_;
+    Vector<int> reopened_columns_;
     const Versions *versions_;
     Changes *changes_;
     int place_column_;
     bool has_before_triggers_ = false;
     bool self_referencing_ = false;
+    bool is_direct_ = false;
     RejectStore expected_to_pass_;
     RejectStore doubtful_;
     Datum *values_;

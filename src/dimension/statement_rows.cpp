@@ -102,6 +102,12 @@ void Place::store(Datum *values, bool *nulls) const
     std::fill_n(nulls, column_count, false);
 }
 
+Place Place::load(const Datum *values)
+{
+    return {DatumGetObjectId(values[0]), DatumGetTransactionId(values[1]),
+            *reinterpret_cast<ItemPointer>(DatumGetPointer(values[2]))};
+}
+
 const char *Place::condition(int first_column, Oid only_leaf)
 {
     install_hook();

@@ -23,6 +23,7 @@ struct Place {
     static constexpr int column_count = 3;
     static void add_columns(Vector<FormData_pg_attribute> &columns);
     void store(Datum *values, bool *nulls) const;
+    static Place load(const Datum *values);
 
     // The join of t with the place that starts at this column of r. Knowing the one leaf that all
     // the places are in spares a look at the others.

@@ -205,6 +205,15 @@ const char *Versions::is_current_sql() const
     return psprintf("(t.%s OPERATOR(pg_catalog.>=) $2) IS NOT FALSE", target_->quoted_name(to_));
 }
 
+Vector<Versions::Closing> Versions::closing_values() const
+{
+    Vector<Closing> values;
+    values.push_back({to_, as_of_});
+    if (flag_ >= 0)
+        values.push_back({flag_, no_});
+    return values;
+}
+
 const char *Versions::closing_sql() const
 {
     const char *end = psprintf("%s = $1", target_->quoted_name(to_));

@@ -73,7 +73,14 @@ public:
     // What one of columns() holds in a new version.
     std::optional<Datum> opening_value(int column);
 
-    // The SET list that ends a version of t. Run its statement with run().
+    // What ends a version.
+    struct Closing {
+        int column;
+        Datum value;
+    };
+    Vector<Closing> closing_values() const;
+
+    // The same as a SET list for t. Run its statement with run().
     const char *closing_sql() const;
     SqlResult run(const char *sql, const SqlOptions &options) const;
 

@@ -431,13 +431,6 @@ LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME', 'restock_merge_dimension';
 COMMENT ON FUNCTION restock.merge_dimension IS
     'Applies the new and changed rows of a feed to a dimension, with dated versions if asked';
 
-CREATE FUNCTION restock.wake_wal_writer() RETURNS void
-LANGUAGE c AS 'MODULE_PATHNAME', 'restock_wake_wal_writer';
-
-COMMENT ON FUNCTION restock.wake_wal_writer IS
-    'internal: lets the WAL writer keep up with a statement that changes many rows';
-GRANT EXECUTE ON FUNCTION restock.wake_wal_writer TO PUBLIC;
-
 CREATE PROCEDURE restock.bulk_update(
     target regclass,
     source text,

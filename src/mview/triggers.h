@@ -25,7 +25,8 @@ struct LeafPrint {
     const char *untracked = nullptr;
 };
 
-bool is_tracking_trigger(const Trigger &trigger);
+// Whether one is enabled whose type has all these bits, besides ours and those of constraints.
+bool has_user_trigger(Relation table, int type_bits);
 
 // Takes no lock.
 LeafPrint fingerprint_leaf(Oid leaf, TriggerSet set);

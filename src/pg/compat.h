@@ -511,6 +511,31 @@ inline List *insert_index_entries(ResultRelInfo *table, TupleTableSlot *row, ESt
     );
 }
 
+// Writes a new version with its index entries, unless another transaction has changed the row.
+inline bool update_row(ResultRelInfo *table, ItemPointerData old, TupleTableSlot *row,
+                       EState *executor, List **deferred)
+{
+    TM_FailureData failure;
+    LockTupleMode mode = LockTupleExclusive;
+#if SINCE_16
+    TU_UpdateIndexes indexes = TU_None;
+#else
+    bool indexes = false;
+#endif
+    if (table_tuple_update(table->ri_RelationDesc, &old, row, executor->es_output_cid,
+                           executor->es_snapshot, InvalidSnapshot, true, &failure, &mode,
+                           &indexes) != TM_Ok)
+        return false;
+    if (static_cast<bool>(indexes) && table->ri_NumIndices > 0)
+        *deferred = ExecInsertIndexTuples(table, row, executor, true, false, nullptr, NIL
+#if SINCE_16
+                                          ,
+                                          indexes == TU_Summarizing
+#endif
+        );
+    return true;
+}
+
 inline size_t largest_btree_tuple()
 {
 #if SINCE_18

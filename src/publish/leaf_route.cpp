@@ -9,30 +9,15 @@
 
 extern "C" {
 #include "catalog/pg_trigger.h"
-#include "commands/trigger.h"
 }
 
 namespace restock {
 namespace {
 
-template <typename Test>
-bool has_user_trigger(Relation table, Test &&test)
-{
-    const std::span<const Trigger> triggers = triggers_of(table);
-    return std::any_of(triggers.begin(), triggers.end(), [&](const Trigger &trigger) {
-        // A partition's copy of a user's trigger may be marked internal, so go by the function.
-        return trigger.tgenabled != TRIGGER_DISABLED && test(trigger.tgtype) &&
-               RI_FKey_trigger_type(trigger.tgfoid) == RI_TRIGGER_NONE &&
-               trigger.tgfoid != F_UNIQUE_KEY_RECHECK && !is_tracking_trigger(trigger);
-    });
-}
-
 bool is_plainly_ours(Relation table, PublishMode mode)
 {
-    return is_owner(RelationGetRelid(table)) && !has_user_trigger(table, [&](int16 type) {
-               return TRIGGER_FOR_INSERT(type) ||
-                      (mode == PublishMode::replace && TRIGGER_FOR_DELETE(type));
-           });
+    return is_owner(RelationGetRelid(table)) && !has_user_trigger(table, TRIGGER_TYPE_INSERT) &&
+           !(mode == PublishMode::replace && has_user_trigger(table, TRIGGER_TYPE_DELETE));
 }
 
 // A leaf may generate a column that its parent does not.
@@ -53,10 +38,8 @@ bool generates_other_columns(Relation leaf, Relation target)
 LeafRoute route_of(Relation leaf, Relation target, PublishMode mode)
 {
     if (row_security_applies(RelationGetRelid(target)) || target->rd_rules != nullptr ||
-        generates_other_columns(leaf, target) || has_user_trigger(leaf, [](int16 type) {
-            return TRIGGER_TYPE_MATCHES(type, TRIGGER_TYPE_ROW, TRIGGER_TYPE_BEFORE,
-                                        TRIGGER_TYPE_INSERT);
-        }))
+        generates_other_columns(leaf, target) ||
+        has_user_trigger(leaf, TRIGGER_TYPE_ROW | TRIGGER_TYPE_BEFORE | TRIGGER_TYPE_INSERT))
         return LeafRoute::insert_with_last_word;
     const bool direct = can_bypass_executor(target, mode) &&
                         leaf->rd_rel->relkind == RELKIND_RELATION && is_heap(leaf) &&

@@ -1,0 +1,100 @@
+#include "storage/updater.h"
+
+#include "pg/wal_writer.h"
+#include "storage/heap_scan.h"
+
+extern "C" {
+#include "access/sysattr.h"
+#include "commands/trigger.h"
+}
+
+namespace restock {
+
+LeafUpdater::LeafUpdater(Relation leaf)
+    : leaf_(leaf), blocks_(RelationGetNumberOfBlocks(leaf)), executor_(CreateExecutorState()),
+      result_(makeNode(ResultRelInfo)),
+      old_row_(table_slot_create(leaf, &executor_->es_tupleTable)),
+      new_row_(table_slot_create(leaf, &executor_->es_tupleTable))
+{
+    executor_->es_snapshot = register_latest_snapshot();
+    PushActiveSnapshot(executor_->es_snapshot);
+    executor_->es_output_cid = GetCurrentCommandId(true);
+    InitResultRelInfo(result_, leaf, 0, nullptr, 0);
+    run([&] { ExecOpenIndices(result_, false); });
+    for (int i = 0; i < RelationGetNumberOfAttributes(leaf); i++) {
+        const Oid type = TupleDescAttr(RelationGetDescr(leaf), i)->atttypid;
+        domains_.push_back({get_typtype(type) == TYPTYPE_DOMAIN ? type : InvalidOid, nullptr});
+    }
+    AfterTriggerBeginQuery();
+}
+
+void LeafUpdater::assign(std::span<const Assignment> changes)
+{
+    ExecClearTuple(new_row_);
+    slot_getallattrs(old_row_);
+    TupleDesc columns = new_row_->tts_tupleDescriptor;
+    for (int i = 0; i < columns->natts; i++) {
+        new_row_->tts_values[i] = old_row_->tts_values[i];
+        new_row_->tts_isnull[i] =
+            old_row_->tts_isnull[i] || TupleDescAttr(columns, i)->attisdropped;
+    }
+    for (const auto &[column, value, is_null] : changes) {
+        if (Domain &domain = domains_[column]; OidIsValid(domain.type))
+            domain_check(value, is_null, domain.type, &domain.checks, executor_->es_query_cxt);
+        new_row_->tts_values[column] = value;
+        new_row_->tts_isnull[column] = is_null;
+    }
+    ExecStoreVirtualTuple(new_row_);
+}
+
+bool LeafUpdater::update(ItemPointerData tid, TransactionId inserter,
+                         std::span<const Assignment> changes)
+{
+    CHECK_FOR_INTERRUPTS();
+    if (!std::exchange(has_begun_, true))
+        CheckCmdReplicaIdentity(leaf_, CMD_UPDATE);
+    bool is_null = false;
+    // A vacuum may have cut the table short, or given the place to another row.
+    if (ItemPointerGetBlockNumber(&tid) >= blocks_ ||
+        !table_tuple_fetch_row_version(leaf_, &tid, executor_->es_snapshot, old_row_) ||
+        DatumGetTransactionId(
+            slot_getsysattr(old_row_, MinTransactionIdAttributeNumber, &is_null)) != inserter)
+        return false;
+
+    ResetPerTupleExprContext(executor_);
+    bool is_done = false;
+    in_context(GetPerTupleMemoryContext(executor_), [&] {
+        assign(changes);
+        is_done = write(tid);
+    });
+    wake_wal_writer();
+    return is_done;
+}
+
+bool LeafUpdater::write(ItemPointerData tid)
+{
+    if (leaf_->rd_rel->relispartition && !ExecPartitionCheck(result_, new_row_, executor_, false))
+        return false;
+    if (RelationGetDescr(leaf_)->constr != nullptr)
+        ExecConstraints(result_, new_row_, executor_);
+    List *deferred = NIL;
+    if (!compat::update_row(result_, tid, new_row_, executor_, &deferred))
+        return false;
+    ExecARUpdateTriggers(executor_, result_, nullptr, nullptr, &tid, nullptr, new_row_, deferred,
+                         nullptr, false);
+    return true;
+}
+
+void LeafUpdater::finish()
+{
+    AfterTriggerEndQuery(executor_);
+    ExecResetTupleTable(executor_->es_tupleTable, false);
+    ExecCloseIndices(result_);
+    ExecCloseResultRelations(executor_);
+    PopActiveSnapshot();
+    UnregisterSnapshot(executor_->es_snapshot);
+    FreeExecutorState(executor_);
+    CommandCounterIncrement();
+}
+
+} // namespace restock

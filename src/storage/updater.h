@@ -1,0 +1,53 @@
+// Updates rows of one leaf the ordinary, logged way, with constraints, index entries and AFTER ROW
+// triggers. It knows nothing of rights, policies, other triggers or generated columns.
+#pragma once
+
+#include "pg/memory.h"
+#include "pg/roles.h"
+
+namespace restock {
+
+class LeafUpdater {
+public:
+    struct Assignment {
+        int column;
+        Datum value; // of the column's base type
+        bool is_null;
+    };
+
+    // The caller holds ROW EXCLUSIVE or more. An appender that starts later finishes first.
+    explicit LeafUpdater(Relation leaf);
+
+    // Calls of update() go in here.
+    template <typename Body>
+    void run(Body &&body) const
+    {
+        run_as(role_for_expressions(leaf_), body);
+    }
+
+    // False, with nothing changed, if this version of the row is not the latest, or if the row
+    // would leave its partition. Waits for a writer that has the row.
+    bool update(ItemPointerData tid, TransactionId inserter, std::span<const Assignment> changes);
+
+    void finish();
+
+private:
+    struct Domain {
+        Oid type;
+        void *checks;
+    };
+
+    void assign(std::span<const Assignment> changes);
+    bool write(ItemPointerData tid);
+
+    Relation leaf_;
+    BlockNumber blocks_;
+    EState *executor_;
+    ResultRelInfo *result_;
+    TupleTableSlot *old_row_;
+    TupleTableSlot *new_row_;
+    Vector<Domain> domains_; // for each column
+    bool has_begun_ = false;
+};
+
+} // namespace restock
