@@ -33,20 +33,49 @@ std::string create_summary(const Star &star)
     return "SELECT restock.create_mview('summary', $$" + summary_query(star.schema()) + "$$)";
 }
 
-// Only the partitions that got rows, and into one plain table: no stock way does less.
-std::string summary_by_hand(const Star &star, const std::string &table)
+// A summary with the fact's many partitions, as ours has, for later refreshes to go by.
+const char *const create_partitioned = R"(
+    CREATE TEMP TABLE shape ON COMMIT DROP AS {query} WITH NO DATA;
+    CREATE TABLE {table} (LIKE shape) PARTITION BY RANGE ({period});
+    DO $$ DECLARE leaf record; BEGIN
+        FOR leaf IN SELECT relname, pg_get_expr(relpartbound, oid) AS bound
+                    FROM pg_inherits JOIN pg_class ON oid = inhrelid WHERE inhparent = 'fact'::regclass
+        LOOP
+            EXECUTE format('CREATE TABLE {table}_%s PARTITION OF {table} %s', leaf.relname, leaf.bound);
+        END LOOP;
+    END $$;)";
+const char *const fill_partitioned = R"(
+    INSERT INTO {table} {query};
+    DO $$ BEGIN
+        EXECUTE (SELECT 'ANALYZE ' || string_agg(inhrelid::regclass::text, ', ')
+                 FROM pg_inherits WHERE inhparent = '{table}'::regclass);
+    END $$)";
+
+// Where one partition got rows: only those, and into one plain table. No stock way does less.
+std::string summary_by_hand(const Star &star, const std::string &table, bool exists = false)
 {
+    std::string sql = exists ? "DROP TABLE {table};" : "";
+    sql += "CREATE TABLE {table} AS {query}; ANALYZE {table}";
+    if (star.layout == Layout::spread)
+        sql = std::string(exists ? "DELETE FROM {table};" : create_partitioned) + fill_partitioned;
     return with_our_memory(
-        fill("CREATE TABLE {table} AS {query}; ANALYZE {table}",
-             {{"table", table},
-              {"query", summary_query(star.schema(), star.target_range().condition())}}));
+        fill(sql, {{"table", table},
+                   {"period", star.schema().period.column},
+                   {"query", summary_query(star.schema(), star.target_range().condition())}}));
+}
+
+std::string beside_summary(const Star &star)
+{
+    return star.label() + (star.layout == Layout::spread
+                               ? ", beside a partitioned table and ANALYZE"
+                               : ", beside CREATE TABLE AS and ANALYZE");
 }
 
 } // namespace
 
 Comparison create_mview_comparison(const Star &star)
 {
-    return {.name = "create_mview, " + star.label() + ", beside CREATE TABLE AS and ANALYZE",
+    return {.name = "create_mview, " + beside_summary(star),
             .prepare = once([star] { return star.prepare({call_publish}); }, {R"(
                 SELECT restock.drop_mview(mview) FROM restock.mviews
                 WHERE mview = to_regclass('summary');
@@ -67,10 +96,10 @@ Comparison refresh_mview_comparison(const Star &star)
         UPDATE {target} SET {measure} = {measure} + 1
         WHERE (tableoid, ctid) IN (SELECT tableoid, min(ctid) FROM {target} GROUP BY 1))",
                                     {{"target", star.target()}, {"measure", schema.measures[0]}});
-    return {.name = "refresh_mview, " + star.label() + ", beside CREATE TABLE AS and ANALYZE",
+    return {.name = "refresh_mview, " + beside_summary(star),
             .prepare = once([=] { return star.prepare(set_up); }, {change}),
             .ours = {"SELECT * FROM restock.refresh_mview('summary')"},
-            .stock = {"DROP TABLE summary_by_hand;" + summary_by_hand(star, "summary_by_hand")},
+            .stock = {summary_by_hand(star, "summary_by_hand", true)},
             .outcome = "SELECT " + rows_digest("(" + summary_query(schema, loaded) + ")") +
                        " IN (" + rows_digest("(SELECT * FROM summary WHERE " + loaded + ")") +
                        ", " + rows_digest("summary_by_hand") + ")"};

@@ -58,12 +58,15 @@ Comparison partition_for_comparison(const Star &star)
             .outcome = "TABLE stage_leaves"};
 }
 
+// CREATE TABLE PARTITION OF would lock out the parent's readers.
 Comparison add_partition_comparison(const Star &star)
 {
-    return {.name = "add_partition, " + star.label() + ", 10 calls, beside CREATE TABLE",
+    return {.name = "add_partition, " + star.label() + ", 10 calls, beside CREATE TABLE and ATTACH",
             .prepare = [star] { return star.prepare(); },
             .ours = ten_times(star, "SELECT restock.add_partition('fact', 'fact_{n}', {day})"),
-            .stock = ten_times(star, create_partition),
+            .stock = ten_times(star, R"(
+                CREATE TABLE fact_{n} (LIKE fact INCLUDING DEFAULTS INCLUDING CONSTRAINTS);
+                ALTER TABLE fact ATTACH PARTITION fact_{n} FOR VALUES FROM ({day} - 1) TO ({day}))"),
             .outcome = partitions_digest()};
 }
 

@@ -13,7 +13,7 @@ extern "C" {
 namespace restock {
 namespace {
 
-// Reading a page's keys costs about as much as this many index probes.
+// Reading a page's keys costs about as much as this many index probes, or as one for a bitmap.
 constexpr uint64 probes_per_page = 3;
 
 // Remembers keys that probes have found, when the table's own are not in memory.
@@ -240,8 +240,8 @@ bool Dimension::probe(std::span<const Column *const> key, int row)
 void Dimension::find_missing(std::span<const Column *const> key, Rows rows, Selection &missing)
 {
     seen_rows_ += rows.size();
-    if (loadable_ &&
-        std::max(seen_rows_, expected_rows_) * indexes_.size() >= blocks_ * probes_per_page)
+    if (loadable_ && std::max(seen_rows_, expected_rows_) * indexes_.size() >=
+                         blocks_ * (integer_ ? 1 : probes_per_page))
         in_context(context_, [&] { load(); });
 
     if (complete_ && integer_) {

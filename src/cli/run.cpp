@@ -6,6 +6,7 @@
 #include <deque>
 #include <iomanip>
 #include <iostream>
+#include <map>
 #include <set>
 
 namespace restock::cli {
@@ -43,15 +44,19 @@ public:
 private:
     bool begin();
     void finish();
+    void learn_ready_steps(const std::optional<std::string> &after);
     void start_ready_steps();
-    void await_step();
+    void go_on_after(const std::optional<std::string> &step);
+    std::string await_step();
 
     const Options &options_;
     std::deque<Connection> connections_; // the first has begun the run
     std::vector<Connection *> idle_;
     std::vector<Connection *> busy_;
     // The server lists a step as ready until its session has recorded the start.
-    std::set<std::string> started_;
+    std::set<std::string> known_;
+    std::map<int64_t, std::string> ready_; // by their places in the flow
+    std::map<const Connection *, std::string> step_of_;
     // What stopped the run, such as a cancel. A step's own failure does not.
     std::exception_ptr interruption_;
 };
@@ -77,8 +82,9 @@ void Runner::run()
 
 void Runner::finish()
 {
-    for (start_ready_steps(); !busy_.empty(); start_ready_steps())
-        await_step();
+    go_on_after(std::nullopt);
+    while (!busy_.empty())
+        go_on_after(await_step());
 
     try {
         connections_.front().exec("CALL restock.end_run($1::text)", {options_.flow});
@@ -94,7 +100,7 @@ void Runner::finish()
 // Tells whether it has resumed a run that ends before --to, which leaves the rest for another.
 bool Runner::begin()
 {
-    started_.clear();
+    known_.clear();
     Connection &db = connections_.front();
     db.exec("CALL restock.begin_run($1::text, $2::timestamptz, $3::timestamptz, $4::boolean)",
             {options_.flow, options_.from, options_.to, options_.restart ? "false" : "true"});
@@ -107,27 +113,40 @@ bool Runner::begin()
     return run.text(0, "ends_early") == "t";
 }
 
+void Runner::learn_ready_steps(const std::optional<std::string> &after)
+{
+    const Result ready = idle_.back()->exec("SELECT * FROM restock.ready_steps($1::text, $2::text)",
+                                            {options_.flow, after});
+    for (int row = 0; row < ready.rows(); row++)
+        if (known_.insert(ready.text(row, "step")).second)
+            ready_.emplace(ready.number(row, "place"), ready.text(row, "step"));
+}
+
 void Runner::start_ready_steps()
+{
+    while (!ready_.empty() && !idle_.empty()) {
+        const std::string step = ready_.extract(ready_.begin()).mapped();
+        idle_.back()->send("CALL restock.run_step($1::text, $2::text)", {options_.flow, step});
+        busy_.push_back(idle_.back());
+        step_of_[idle_.back()] = step;
+        idle_.pop_back();
+    }
+}
+
+// Starts nothing more once the run is interrupted.
+void Runner::go_on_after(const std::optional<std::string> &step)
 {
     if (interruption_)
         return;
     try {
-        const Result ready = idle_.back()->exec(
-            "SELECT pg_catalog.unnest(restock.ready_steps($1::text))", {options_.flow});
-        for (int row = 0; row < ready.rows() && !idle_.empty(); row++) {
-            const std::string step = ready.text(row, 0);
-            if (!started_.insert(step).second)
-                continue;
-            idle_.back()->send("CALL restock.run_step($1::text, $2::text)", {options_.flow, step});
-            busy_.push_back(idle_.back());
-            idle_.pop_back();
-        }
+        learn_ready_steps(step);
+        start_ready_steps();
     } catch (const std::exception &) {
         interruption_ = std::current_exception();
     }
 }
 
-void Runner::await_step()
+std::string Runner::await_step()
 {
     Connection &connection = Connection::wait_for_any(busy_);
     std::erase(busy_, &connection);
@@ -138,6 +157,7 @@ void Runner::await_step()
         if (!interruption_)
             interruption_ = std::current_exception();
     }
+    return step_of_[&connection];
 }
 
 Action declare(CLI::App &parser)

@@ -50,15 +50,6 @@ void run_to_end(const Run &run)
             }));
 }
 
-Step &ready_step(const Schedule &schedule, const char *name)
-{
-    for (Step &step : schedule.steps())
-        if (strcmp(step.name, name) == 0 && Schedule::is_ready(step))
-            return step;
-    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-            errmsg("step \"%s\" is not ready to run", name));
-}
-
 } // namespace
 
 RESTOCK_FUNCTION(run_flow)
@@ -90,12 +81,13 @@ RESTOCK_FUNCTION(begin_run)
 
 RESTOCK_FUNCTION(ready_steps)
 {
-    const Schedule schedule(running_run(find_owned(flows, text_arg(fcinfo, 0))));
-    Vector<const char *> names;
+    const Schedule schedule(running_run(find_owned(flows, text_arg(fcinfo, 0))),
+                            Schedule::Scope::followers, optional_text_arg(fcinfo, 1));
+    begin_result(fcinfo);
     for (const Step &step : schedule.steps())
         if (Schedule::is_ready(step))
-            names.push_back(step.name);
-    return text_array_value(names).value;
+            return_row(fcinfo, {Int32GetDatum(step.position), CStringGetTextDatum(step.name)});
+    return 0;
 }
 
 RESTOCK_FUNCTION(run_step)
@@ -109,9 +101,12 @@ RESTOCK_FUNCTION(run_step)
         begin_recording();
         const Run run = running_run(lock_to_run(flow));
         hold_flow(run.flow.id);
-        const Schedule schedule(run);
+        Step *step = Schedule(run, Schedule::Scope::step, name).first_ready();
+        if (step == nullptr)
+            ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                    errmsg("step \"%s\" is not ready to run", name));
         commit_transaction();
-        run_step(run, ready_step(schedule, name));
+        run_step(run, *step);
         release_flow(run.flow.id);
     });
     PG_RETURN_VOID();

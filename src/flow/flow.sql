@@ -103,9 +103,11 @@ CREATE PROCEDURE restock.begin_run(flow text, from_date timestamptz, to_date tim
 COMMENT ON PROCEDURE restock.begin_run IS
     'internal: starts or resumes a run, which lasts until this session calls end_run';
 
-CREATE FUNCTION restock.ready_steps(flow text) RETURNS text[]
+CREATE FUNCTION restock.ready_steps(flow text, after text = NULL)
+    RETURNS TABLE (place int, step text)
     LANGUAGE c AS 'MODULE_PATHNAME', 'restock_ready_steps';
-COMMENT ON FUNCTION restock.ready_steps IS 'internal: the steps of a running flow that can start';
+COMMENT ON FUNCTION restock.ready_steps IS
+    'internal: the steps of a running flow that can start, or only those that come after one';
 
 CREATE PROCEDURE restock.run_step(flow text, step text)
     LANGUAGE c AS 'MODULE_PATHNAME', 'restock_run_step';

@@ -4,16 +4,25 @@
 
 namespace restock {
 
-Schedule::Schedule(const Run &run)
+Schedule::Schedule(const Run &run, Scope scope, const char *step)
 {
     const Records found = record_sql(
-        R"(SELECT s.name, s.after, l.done, l.started, l.attempts
-           FROM restock.step_catalog s, LATERAL (
-               SELECT bool_or(status IN ('succeeded', 'recovered')) AS done,
-                      bool_or(resumes = $3) AS started, max(attempt) AS attempts
-               FROM restock.step_log WHERE run_id = $2 AND step = s.name) l
-           WHERE s.flow_id = $1 ORDER BY s.position)",
-        {integer_value(run.flow.id), bigint_value(run.id), integer_value(run.resumes)});
+        R"(WITH chosen AS (
+               SELECT name, position, after FROM restock.step_catalog
+               WHERE flow_id = $1 AND $4::text IS NULL AND ($5::text IS NULL OR $5 = ANY (after))
+               UNION ALL
+               SELECT name, position, after FROM restock.step_catalog WHERE flow_id = $1 AND name = $4)
+           SELECT s.name, s.after, l.done, l.started, l.attempts, s.position
+           FROM (TABLE chosen UNION ALL
+                 SELECT name, NULL, '{}' FROM (SELECT unnest(after) FROM chosen
+                                               EXCEPT SELECT name FROM chosen) earlier (name)) s,
+                LATERAL (SELECT bool_or(status IN ('succeeded', 'recovered')) AS done,
+                                bool_or(resumes = $3) AS started, max(attempt) AS attempts
+                         FROM restock.step_log WHERE run_id = $2 AND step = s.name) l
+           ORDER BY s.position NULLS LAST)",
+        {integer_value(run.flow.id), bigint_value(run.id), integer_value(run.resumes),
+         text_value(scope == Scope::step ? step : nullptr),
+         text_value(scope == Scope::followers ? step : nullptr)});
 
     steps_.reserve(found.rows.size());
     Vector<const Step *> by_name;
@@ -21,8 +30,9 @@ Schedule::Schedule(const Run &run)
         const Step::State state = found.boolean(row, 2)   ? Step::State::done
                                   : found.boolean(row, 3) ? Step::State::started
                                                           : Step::State::pending;
-        by_name.push_back(
-            &steps_.push_back({found.string(row, 0), {}, state, found.integer(row, 4)}));
+        by_name.push_back(&steps_.push_back(
+            {found.string(row, 0), found.integer(row, 5), {}, state, found.integer(row, 4)}));
+        count_ += found.value(row, 5).has_value() ? 1 : 0;
     }
 
     const auto name_of = [](const Step *step) { return std::string_view(step->name); };
@@ -30,8 +40,6 @@ Schedule::Schedule(const Run &run)
     for (size_t row = 0; row < found.rows.size(); row++) {
         for (const std::string_view name : text_elements(found.datum(row, 1))) {
             const Step **earlier = std::ranges::lower_bound(by_name, name, {}, name_of);
-            if (earlier == by_name.end() || name_of(*earlier) != name)
-                elog(ERROR, "step \"%s\" comes after a step that is missing", steps_[row].name);
             steps_[row].after.push_back(*earlier);
         }
     }
@@ -39,13 +47,15 @@ Schedule::Schedule(const Run &run)
 
 Step *Schedule::first_ready() const
 {
-    Step *step = std::ranges::find_if(steps_, is_ready);
-    return step != steps_.end() ? step : nullptr;
+    for (Step &step : steps())
+        if (is_ready(step))
+            return &step;
+    return nullptr;
 }
 
 bool Schedule::is_done() const
 {
-    return std::ranges::all_of(steps_,
+    return std::ranges::all_of(steps(),
                                [](const Step &step) { return step.state == Step::State::done; });
 }
 

@@ -10,6 +10,7 @@ struct Step {
     enum class State { pending, started, done };
 
     const char *name;
+    int position;
     Vector<const Step *> after;
     State state;
     int attempts; // so far, in the whole run
@@ -18,10 +19,14 @@ struct Step {
 class Schedule {
 public:
     // The flow's steps, as the run's records stand.
-    explicit Schedule(const Run &run);
+    explicit Schedule(const Run &run) : Schedule(run, Scope::all, nullptr) {}
+
+    // Only some of them. Those that they come after are known too, but are not among steps().
+    enum class Scope { all, step, followers };
+    Schedule(const Run &run, Scope scope, const char *step);
 
     // In the order in which they were added.
-    std::span<Step> steps() const { return steps_; }
+    std::span<Step> steps() const { return {steps_.data(), count_}; }
     Step *first_ready() const;
     bool is_done() const;
 
@@ -31,6 +36,7 @@ public:
 
 private:
     Vector<Step> steps_;
+    size_t count_ = 0;
 };
 
 } // namespace restock

@@ -1,6 +1,7 @@
 #include "mview/part_writer.h"
 
 #include "mview/table_sink.h"
+#include "mview/triggers.h"
 #include "pg/catalog.h"
 #include "pg/names.h"
 #include "pg/sql.h"
@@ -9,6 +10,7 @@
 #include "storage/appender.h"
 #include "storage/replacement.h"
 #include "storage/router.h"
+#include "storage/statistics.h"
 
 extern "C" {
 #include "optimizer/optimizer.h"
@@ -73,10 +75,32 @@ Vector<Oid> leaves_in_use(const Part &part)
     return in_use;
 }
 
+// Whether deleting and inserting its rows is likely to be quick, and no trigger or policy would
+// know.
+bool is_small(const PartSurvey &part, const PendingChanges &pending)
+{
+    constexpr BlockNumber most_pages = 32;
+    uint64 pages = 0;
+    bool is_plain = !part.leaves(Source::Role::fact).empty();
+    for (const Source &source : part.sources) {
+        if (source.role != Source::Role::own && source.role != Source::Role::fact)
+            continue;
+        Relation table = table_open(pending.rows_of(source.leaf), NoLock);
+        is_plain &= table->rd_rel->relkind == RELKIND_RELATION;
+        if (is_plain)
+            pages += RelationGetNumberOfBlocks(table);
+        if (source.role == Source::Role::own)
+            is_plain &= !has_user_trigger(table, 0) && !table->rd_rel->relrowsecurity &&
+                        table->rd_rules == nullptr;
+        table_close(table, NoLock);
+    }
+    return is_plain && pages <= most_pages;
+}
+
 class PartWriter final : public TableSink {
 public:
     PartWriter(const Survey &survey, const PartSurvey &part, const History *history,
-               const Vector<Oid> &in_use, LockBudget &locks)
+               const Vector<Oid> &in_use, bool is_small, LockBudget &locks)
         : TableSink(survey, history), executor_(CreateExecutorState())
     {
         const Vector<TargetEntry *> outputs = output_columns(survey.definition.query);
@@ -89,7 +113,8 @@ public:
         if (get_rel_relkind(part.part.relid) == RELKIND_PARTITIONED_TABLE)
             router_ = make<Router>(view_, locks);
         for (const Oid leaf : part.part.leaves)
-            open_leaf(leaf, needs_row_changes(leaf) || in_use.contains(leaf));
+            open_leaf(leaf, needs_row_changes(leaf) || in_use.contains(leaf) ||
+                                (is_small && !has_masks_));
         for (const Oid leaf : part.part.leaves)
             if (history != nullptr)
                 scan_stored(leaf, [&](TupleTableSlot *row, bool is_history) {
@@ -107,10 +132,12 @@ public:
         part.groupings = has_masks_ && in_order ? std::optional(runs_.finish()) : std::nullopt;
         for (size_t i = leaves_.size(); i-- > 0;) {
             const Leaf &leaf = leaves_[i];
-            if (leaf.replacement != nullptr)
+            if (leaf.replacement != nullptr) {
                 leaf.replacement->finish(plan);
-            else
+            } else {
                 leaf.appender->finish();
+                analyze_table(RelationGetRelid(leaf.table));
+            }
             pending.add({RelationGetRelid(leaf.table),
                          leaf.replacement != nullptr ? leaf.replacement->table() : InvalidOid});
             table_close(leaf.table, NoLock);
@@ -225,12 +252,12 @@ bool needs_row_changes(Oid table)
 }
 
 uint64 write_part(const Survey &survey, PartSurvey &part, const History *history,
-                  const Partials *partials, PendingChanges &pending, SwapPlan &plan,
-                  LockBudget &locks)
+                  const Partials *partials, PendingChanges &pending, bool one_of_many,
+                  SwapPlan &plan, LockBudget &locks)
 {
     // Before the writer opens any of them itself.
     const Vector<Oid> in_use = leaves_in_use(part.part);
-    PartWriter writer(survey, part, history, in_use, locks);
+    PartWriter writer(survey, part, history, in_use, one_of_many && is_small(part, pending), locks);
     if (partials != nullptr)
         partials->merge_into(part, writer);
     else

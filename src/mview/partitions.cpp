@@ -44,22 +44,32 @@ void give_replica_identity(Oid table)
     run_sql(psprintf("ALTER TABLE %s REPLICA IDENTITY FULL", qualified_name(table)));
 }
 
-void create_partition_table(const Survey &survey, PartSurvey &part)
+bool create_partition_table(const Survey &survey, PartSurvey &part)
 {
     const Oid view = survey.mview.table;
     const Oid schema = get_rel_namespace(view);
     const char *name = name_for(survey, part.part);
     const Oid tablespace = get_rel_tablespace(view);
-    run_sql(
-        psprintf("CREATE TABLE %s (LIKE %s INCLUDING CONSTRAINTS INCLUDING DEFAULTS INCLUDING "
-                 "INDEXES INCLUDING STORAGE INCLUDING COMPRESSION)%s%s",
-                 quote_qualified_identifier(get_namespace_name(schema), name), qualified_name(view),
-                 OidIsValid(tablespace) ? " TABLESPACE " : "",
-                 OidIsValid(tablespace) ? quote_identifier(get_tablespace_name(tablespace)) : ""));
+    Relation parent = table_open(view, NoLock);
+    const bool attaches = parent->rd_createSubid != InvalidSubTransactionId &&
+                          !survey.mview.prebuilt && !OidIsValid(get_default_partition_oid(view));
+    table_close(parent, NoLock);
+    const char *shape =
+        attaches ? psprintf("PARTITION OF %s %s", qualified_name(view), bound_text(part.part.bound))
+                 : psprintf("(LIKE %s INCLUDING CONSTRAINTS INCLUDING DEFAULTS INCLUDING INDEXES "
+                            "INCLUDING STORAGE INCLUDING COMPRESSION)",
+                            qualified_name(view));
+    with_pinned_settings([&] {
+        run_sql(psprintf(
+            "CREATE TABLE %s %s%s%s", quote_qualified_identifier(get_namespace_name(schema), name),
+            shape, OidIsValid(tablespace) ? " TABLESPACE " : "",
+            OidIsValid(tablespace) ? quote_identifier(get_tablespace_name(tablespace)) : ""));
+    });
     part.part.relid = get_relname_relid(name, schema);
     part.part.leaves.push_back(part.part.relid);
     part.sources.push_back({part.part.relid, Source::Role::own, {}, {}});
     give_replica_identity(part.part.relid);
+    return attaches;
 }
 
 Vector<Oid> default_tables_of(Oid view)

@@ -6,8 +6,9 @@
 namespace restock {
 
 // Creates an empty table for a new part, with the view's indexes, and makes it the part's leaf.
-// It is attached later, since attaching makes other publishers of the view wait.
-void create_partition_table(const Survey &survey, PartSurvey &part);
+// It is attached later, since attaching makes other publishers of the view wait. Only a view
+// that nobody else can see yet may get it at once, and this then returns true.
+bool create_partition_table(const Survey &survey, PartSurvey &part);
 
 // The view's default partition with its subpartitions, which attaching needs to itself.
 Vector<Oid> default_tables_of(Oid view);

@@ -5,6 +5,7 @@
 #include "mview/partitions.h"
 #include "mview/used_keys.h"
 #include "pg/subtransaction.h"
+#include "storage/replacement.h"
 
 extern "C" {
 #include "catalog/dependency.h"
@@ -192,8 +193,7 @@ void RefreshBatch::prepare_parts(Work &work)
     History *history = survey.mview.keep_history ? make<History>(survey) : nullptr;
     bool gets_rows = false;
     for (PartSurvey *part : work.parts) {
-        if (part->is_new) {
-            create_partition_table(survey, *part);
+        if (part->is_new && !create_partition_table(survey, *part)) {
             work.to_attach.push_back(&part->part);
             for (const Oid leaf : part->leaves(Source::Role::fact))
                 gets_rows |= pending_.has_rows(leaf, survey.snapshot);
@@ -223,8 +223,8 @@ void RefreshBatch::prepare_parts(Work &work)
         else if (action == Request::Action::verify)
             verify_part(survey, *part, history, pending_);
         else
-            work.outcome.rows +=
-                write_part(survey, *part, history, work.partials, pending_, plan_, locks_);
+            work.outcome.rows += write_part(survey, *part, history, work.partials, pending_,
+                                            work.parts.size() > Replacement::many, plan_, locks_);
         if (history != nullptr)
             history->remember(*part, pending_);
     }

@@ -163,7 +163,7 @@ bool track_tree(int32 mview_id, Oid root, const BaseTable &table, std::span<cons
     const bool every_write = set.mview_id == 0;
     // A leaf gets the triggers when it is attached.
     const auto is_tracked = [&](Oid relid) {
-        return !is_within(relid, root) || events_tracked(relid, set, true) == all_events;
+        return events_tracked(relid, set, true) == all_events || !is_within(relid, root);
     };
     if (!can_have_triggers(root) || !has_privilege(root, ACL_TRIGGER) ||
         (is_watched(root, mview_id, every_write) && is_tracked(root) &&

@@ -4,12 +4,6 @@
 #include "pg/catalog.h"
 
 namespace restock {
-namespace {
-
-// Each replacement takes locks and catalog rows for itself and for every index.
-constexpr size_t many_leaves = 48;
-
-} // namespace
 
 Destinations::Destinations(Relation target, const PublishOptions &options, const Checker &checker,
                            RejectLog &log, LockBudget &locks)
@@ -107,7 +101,8 @@ Vector<LeafChange> Destinations::finish(SwapPlan &plan, SwapPlan &once_attached,
         }
         const Replacement *replacement =
             leaf.changes && leaf.writes
-                ? leaf.direct->finish(direct > many_leaves, leaf.is_attached ? plan : once_attached)
+                ? leaf.direct->finish(direct > Replacement::many,
+                                      leaf.is_attached ? plan : once_attached)
                 : nullptr;
         if (leaf.changes)
             changes.push_back(

@@ -5,10 +5,8 @@
 #include "storage/layout.h"
 
 extern "C" {
-#include "access/detoast.h"
 #include "access/heapam.h"
 #include "access/nbtxlog.h"
-#include "access/toast_internals.h"
 #include "access/visibilitymap.h"
 #include "access/xlog.h"
 #include "access/xloginsert.h"
@@ -30,26 +28,6 @@ void cancel_older_standby_snapshots(Relation heap, TransactionId xid)
     XLogBeginInsert();
     XLogRegisterData(reinterpret_cast<char *>(&record), SizeOfBtreeReusePage);
     XLogInsert(RM_BTREE_ID, XLOG_BTREE_REUSE_PAGE);
-}
-
-// A TOAST pointer has a fixed size, so the tuple can stay as it is.
-void move_toasted_values(HeapTupleHeader header, uint32 length, Relation to)
-{
-    TupleDesc columns = RelationGetDescr(to);
-    HeapTupleData tuple{length, {}, InvalidOid, header};
-    Datum *values = allocate<Datum>(columns->natts);
-    bool *nulls = allocate<bool>(columns->natts);
-    heap_deform_tuple(&tuple, columns, values, nulls);
-    for (int i = 0; i < columns->natts; i++) {
-        auto *pointer = reinterpret_cast<varlena *>(DatumGetPointer(values[i]));
-        if (nulls[i] || TupleDescAttr(columns, i)->attlen != -1 ||
-            !VARATT_IS_EXTERNAL_ONDISK(pointer))
-            continue;
-        const Datum moved =
-            toast_save_datum(to, PointerGetDatum(detoast_external_attr(pointer)), nullptr,
-                             HEAP_INSERT_SKIP_FSM | HEAP_INSERT_NO_LOGICAL);
-        memcpy(pointer, DatumGetPointer(moved), TOAST_POINTER_SIZE);
-    }
 }
 
 } // namespace
@@ -91,6 +69,7 @@ void copy_frozen(Relation from, Relation to, bool keep_indexes_valid)
     auto *batch = make<TupleBatch>(RelationGetDescr(from));
     scan.spare_the_cache();
     HeapWriter writer(to);
+    ToastCopier toast(to);
     MemoryContext scratch = new_context("restock copy");
     for (BlockNumber block = 0; block < scan.blocks(); block++) {
         scan.clear(*batch);
@@ -99,9 +78,8 @@ void copy_frozen(Relation from, Relation to, bool keep_indexes_valid)
         for (const TupleBatch::Tuple &tuple : batch->from(0)) {
             if (!HeapTupleHeaderHasExternal(tuple.header) || !OidIsValid(to->rd_rel->reltoastrelid))
                 continue;
-            in_context(scratch, [&] {
-                move_toasted_values(writer.tuple_at(tuple.offset), tuple.length, to);
-            });
+            in_context(scratch,
+                       [&] { toast.copy_values_of(writer.tuple_at(tuple.offset), tuple.length); });
             MemoryContextReset(scratch);
         }
         progress::advance(block, scan.blocks());

@@ -1,5 +1,6 @@
 #include "storage/heap_writer.h"
 
+#include "pg/wal_writer.h"
 #include "storage/statistics.h"
 
 extern "C" {
@@ -11,7 +12,7 @@ extern "C" {
 namespace restock {
 
 HeapWriter::HeapWriter(Relation heap)
-    : heap_(heap), pages_(heap),
+    : heap_(heap), pages_(heap), toast_(heap),
       spare_space_(RelationGetTargetPageFreeSpace(heap, HEAP_DEFAULT_FILLFACTOR)),
       xid_(GetCurrentTransactionId())
 {
@@ -72,10 +73,13 @@ void HeapWriter::add(const Datum *values, const bool *nulls)
     HeapTuple tuple = heap_form_tuple(RelationGetDescr(heap_), const_cast<Datum *>(values),
                                       const_cast<bool *>(nulls));
     HeapTuple stored = tuple;
-    // TOAST rows need no freezing: whoever can see the row can see them.
-    if (HeapTupleHasExternal(tuple) || tuple->t_len > TOAST_TUPLE_THRESHOLD)
+    if (HeapTupleHasExternal(tuple) && toast_.stores_alike(tuple)) {
+        toast_.copy_values_of(tuple->t_data, tuple->t_len);
+    } else if (HeapTupleHasExternal(tuple) || tuple->t_len > TOAST_TUPLE_THRESHOLD) {
         stored = heap_toast_insert_or_update(heap_, tuple, nullptr,
                                              HEAP_INSERT_SKIP_FSM | HEAP_INSERT_NO_LOGICAL);
+        wake_wal_writer();
+    }
     if (MAXALIGN(stored->t_len) > MaxHeapTupleSize)
         ereport(
             ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),

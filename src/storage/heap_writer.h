@@ -3,6 +3,7 @@
 
 #include "storage/batch.h"
 #include "storage/page_writer.h"
+#include "storage/toast_copy.h"
 
 namespace restock {
 
@@ -43,6 +44,7 @@ private:
 
     Relation heap_;
     PageWriter pages_;
+    ToastCopier toast_;
     Page page_ = nullptr;
     size_t spare_space_; // what fillfactor keeps free
     TransactionId xid_;

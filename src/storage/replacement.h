@@ -10,6 +10,10 @@ namespace restock {
 // but unique and exclusion indexes.
 class Replacement {
 public:
+    // Each takes locks and catalog rows for itself and for every index. Past this many in one call,
+    // leaves that get few rows are better off without.
+    static constexpr size_t many = 48;
+
     // Whether the leaf's files may be replaced: it is a heap, and no subscriber needs its changes.
     static bool possible(Relation leaf);
 
