@@ -7,7 +7,7 @@
 
 #include "check/checker.h"
 #include "check/trial_writer.h"
-#include "dimension/changes.h"
+#include "dimension/change_shape.h"
 
 namespace restock::dimension {
 
@@ -32,27 +32,14 @@ public:
     WriteCounts run();
 
 private:
-    // Indexed by Action.
-    using Tally = std::array<uint64, static_cast<size_t>(Action::reject_duplicate)>;
-
     ErrorData *try_writing(RejectStore &rows) override;
     bool may_pass_later(const ErrorData &error, int times_postponed) const override;
     void refuse(Reject &row) override;
 
     void store(RejectStore &rows, Reject row);
-    const char *has_action(Action action) const;
-    const char *update_sql(Action action, const char *assignments, const char *returning) const;
-    const char *statement(const Tally &offered) const;
-    Tally execute(RejectStore &rows) const;
-    Tally write_directly(RejectStore &rows) const;
-    void require_unchanged(const SqlOptions &rows, uint64 passed_over) const;
 
-    const Target *target_;
-    Vector<int> attributes_;
-    Vector<int> reopened_columns_;
-    const Versions *versions_;
+    ChangeShape shape_;
     Changes *changes_;
-    int place_column_;
     bool has_before_triggers_ = false;
     bool self_referencing_ = false;
     bool is_direct_ = false;

@@ -3,6 +3,8 @@
 #include "mview/triggers.h"
 #include "pg/catalog.h"
 #include "pg/roles.h"
+#include "storage/appender.h"
+#include "storage/updater.h"
 
 extern "C" {
 #include "catalog/pg_trigger.h"
@@ -36,6 +38,58 @@ bool can_write_directly(const Target &target, const Leaf &leaf, std::span<const 
                return TupleDescAttr(target.columns(), column)->attidentity ==
                       ATTRIBUTE_IDENTITY_ALWAYS;
            });
+}
+
+bool can_write_directly(const ChangeShape &shape)
+{
+    const Target &target = *shape.target;
+    return !is_partitioned(target.table()) && !target.table()->rd_rel->relispartition &&
+           target.leaves().size() == 1 &&
+           can_write_directly(target, target.leaves()[0], shape.reopened);
+}
+
+// In the statement's order, and with the foreign keys checked at the end as well.
+Tally write_directly(const ChangeShape &shape, RejectStore &rows)
+{
+    const auto for_each_row = [&](auto &&visit) {
+        rows.rewind();
+        for_each_stored_row(
+            rows.rows(), shape.row_type, [&](const Datum *values, const bool *nulls) {
+                visit(static_cast<Action>(DatumGetInt32(values[shape.action_column()])), values,
+                      nulls);
+            });
+    };
+    Vector<LeafUpdater::Assignment> closing;
+    if (shape.versions != nullptr)
+        for (const auto &[column, value] : shape.versions->closing_values())
+            closing.push_back({column, value, false});
+
+    Tally written{};
+    Vector<LeafUpdater::Assignment> assignments;
+    LeafUpdater updater(shape.target->table());
+    const auto update = [&](Action action, const Datum *values, const bool *nulls) {
+        written[number_of(action)]++;
+        if (action == Action::insert)
+            return;
+        assignments.clear();
+        if (action != Action::version)
+            for (const int column : action == Action::reopen ? shape.reopened : shape.overwritten)
+                assignments.push_back({column, values[column], nulls[column]});
+        const Place place = Place::load(values + shape.place_column);
+        if (!updater.update(place.tid, place.inserter,
+                            action == Action::version ? closing : assignments))
+            shape.refuse_changed_rows();
+    };
+    updater.run([&] { for_each_row(update); });
+
+    LeafAppender appender(shape.target->table(), LeafAppender::ForeignKeys::unchecked);
+    for_each_row([&](Action action, const Datum *values, const bool *nulls) {
+        if (action == Action::insert || action == Action::version)
+            appender.add(values, nulls);
+    });
+    appender.finish();
+    updater.finish();
+    return written;
 }
 
 } // namespace restock::dimension

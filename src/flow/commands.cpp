@@ -28,7 +28,7 @@ RunRequest request_in(FunctionCallInfo fcinfo)
 void check_call(FunctionCallInfo fcinfo)
 {
     require_able_to_commit(fcinfo);
-    require_writable("run_flow()");
+    require_writable("restock.run_flow()");
     check_stack_depth();
 }
 

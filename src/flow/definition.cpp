@@ -102,7 +102,7 @@ int retries_arg(FunctionCallInfo fcinfo, int number)
 
 RESTOCK_FUNCTION(create_flow)
 {
-    require_writable("create_flow()");
+    require_writable("restock.create_flow()");
     const char *name = text_arg(fcinfo, 0);
     const bool replace = bool_arg(fcinfo, 1);
     check_new_name(name);
@@ -119,7 +119,7 @@ RESTOCK_FUNCTION(create_flow)
 
 RESTOCK_FUNCTION(drop_flow)
 {
-    require_writable("drop_flow()");
+    require_writable("restock.drop_flow()");
     const Owned flow = lock_idle_flow(text_arg(fcinfo, 0));
     const Records callers = record_sql(
         R"(SELECT f.name FROM restock.step_catalog s JOIN restock.flow_catalog f ON f.id = s.flow_id
@@ -139,7 +139,7 @@ RESTOCK_FUNCTION(drop_flow)
 
 RESTOCK_FUNCTION(add_step)
 {
-    require_writable("add_step()");
+    require_writable("restock.add_step()");
     const char *name = text_arg(fcinfo, 1);
     const char *command = text_arg(fcinfo, 2);
     const Vector<const char *> earlier = text_elements(array_arg(fcinfo, 3));
@@ -172,7 +172,7 @@ RESTOCK_FUNCTION(add_step)
 
 RESTOCK_FUNCTION(drop_step)
 {
-    require_writable("drop_step()");
+    require_writable("restock.drop_step()");
     const char *name = text_arg(fcinfo, 1);
     const Owned flow = lock_idle_flow(text_arg(fcinfo, 0));
     require_steps(flow, text_array_value({&name, 1}));

@@ -155,7 +155,7 @@ Vector<const char *> callers_models()
 
 RESTOCK_FUNCTION(create_model)
 {
-    require_writable("create_model()");
+    require_writable("restock.create_model()");
     const char *name = text_arg(fcinfo, 0);
     const Datum sources = array_arg(fcinfo, 1);
     const char *train = text_arg(fcinfo, 2);
@@ -185,7 +185,7 @@ RESTOCK_FUNCTION(create_model)
 
 RESTOCK_FUNCTION(drop_model)
 {
-    require_writable("drop_model()");
+    require_writable("restock.drop_model()");
     record_sql(R"(WITH versions AS (DELETE FROM restock.model_log WHERE model_id = $1)
                   DELETE FROM restock.model_catalog WHERE id = $1)",
                {integer_value(lock_owned(models, text_arg(fcinfo, 0)).id)});
@@ -194,7 +194,7 @@ RESTOCK_FUNCTION(drop_model)
 
 RESTOCK_FUNCTION(refresh_model)
 {
-    require_writable("refresh_model()");
+    require_writable("restock.refresh_model()");
     const char *period = optional_text_arg(fcinfo, 1);
     Vector<const char *> names;
     if (PG_ARGISNULL(0))

@@ -85,7 +85,7 @@ RESTOCK_FUNCTION(partition_join)
 
 RESTOCK_FUNCTION(create_partition_join_view)
 {
-    require_writable("create_partition_join_view()");
+    require_writable("restock.create_partition_join_view()");
     ViewStmt *view = makeNode(ViewStmt);
     view->view = parse_table_name(text_arg(fcinfo, 0));
     const JoinDefinition &definition = *define_from_text(arguments_of(fcinfo));

@@ -7,7 +7,7 @@ namespace restock {
 
 RESTOCK_FUNCTION(refresh_mview)
 {
-    require_writable("refresh_mview()");
+    require_writable("restock.refresh_mview()");
     const bool complete = choice_arg(fcinfo, 1, {"auto", "complete"}) == 1;
     const Oid subject = PG_ARGISNULL(0) ? InvalidOid : relation_arg(fcinfo, 0);
     const Vector<Mview> owned = callers_mviews();
@@ -38,7 +38,7 @@ RESTOCK_FUNCTION(refresh_mview)
 
 RESTOCK_FUNCTION(consider_fresh)
 {
-    require_writable("consider_fresh()");
+    require_writable("restock.consider_fresh()");
     const Mview mview = callers_mview(relation_arg(fcinfo, 0));
     const Oid partition = PG_ARGISNULL(1) ? InvalidOid : relation_arg(fcinfo, 1);
     const bool verify = bool_arg(fcinfo, 2);

@@ -189,7 +189,7 @@ void require_history_possible(const Mview &mview)
 
 RESTOCK_FUNCTION(create_mview)
 {
-    require_writable("create_mview()");
+    require_writable("restock.create_mview()");
     const char *name = text_arg(fcinfo, 0);
     const char *sql = text_arg(fcinfo, 1);
     Mview mview{};

@@ -49,7 +49,7 @@ void require_event_trigger(FunctionCallInfo fcinfo)
 
 RESTOCK_FUNCTION(drop_mview)
 {
-    require_writable("drop_mview()");
+    require_writable("restock.drop_mview()");
     const Oid table = relation_arg(fcinfo, 0);
     LockBudget locks = LockBudget::from_setting();
     lock_whole_mview(callers_mview(table), locks);

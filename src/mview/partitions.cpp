@@ -17,24 +17,12 @@ extern "C" {
 namespace restock {
 namespace {
 
-// monthly_2024_01, for the view monthly and the partition sales_2024_01 of sales.
 char *name_for(const Survey &survey, const Part &part)
 {
-    const std::string_view fact = get_rel_name(survey.definition.tables[0].relid);
-    const char *suffix = "default";
-    if (!part.bound->is_default && survey.layout.has_value()) {
-        suffix = get_rel_name(survey.layout->pieces[part.pieces[0]].relid);
-        if (std::string_view(suffix).starts_with(fact) && suffix[fact.size()] == '_')
-            suffix += fact.size() + 1;
-    }
-    const Oid schema = get_rel_namespace(survey.mview.table);
-    for (int attempt = 1;; attempt++) {
-        char *name = makeObjectName(get_rel_name(survey.mview.table), suffix,
-                                    attempt > 1 ? psprintf("%d", attempt) : nullptr);
-        if (!OidIsValid(get_relname_relid(name, schema)) &&
-            !SearchSysCacheExists2(TYPENAMENSP, CStringGetDatum(name), ObjectIdGetDatum(schema)))
-            return name;
-    }
+    const char *model = !part.bound->is_default && survey.layout.has_value()
+                            ? get_rel_name(survey.layout->pieces[part.pieces[0]].relid)
+                            : "default";
+    return partition_name_like(model, survey.definition.tables[0].relid, survey.mview.table);
 }
 
 } // namespace

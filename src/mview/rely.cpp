@@ -72,7 +72,7 @@ void follow_renamed_key(const Node *statement)
 
 RESTOCK_FUNCTION(rely)
 {
-    require_writable("rely()");
+    require_writable("restock.rely()");
     const Oid table = relation_arg(fcinfo, 0);
     const char *name = text_arg(fcinfo, 1);
     const bool rely = bool_arg(fcinfo, 2);

@@ -60,4 +60,24 @@ char *column_list(TupleDesc columns)
     return list.data;
 }
 
+bool is_name_taken(Oid schema, const char *name)
+{
+    return OidIsValid(get_relname_relid(name, schema)) ||
+           SearchSysCacheExists2(TYPENAMENSP, CStringGetDatum(name), ObjectIdGetDatum(schema));
+}
+
+char *partition_name_like(const char *models_partition, Oid model, Oid table)
+{
+    const std::string_view prefix = get_rel_name(model);
+    const char *suffix = models_partition;
+    if (std::string_view(suffix).starts_with(prefix) && suffix[prefix.size()] == '_')
+        suffix += prefix.size() + 1;
+    for (int attempt = 1;; attempt++) {
+        char *name = makeObjectName(get_rel_name(table), suffix,
+                                    attempt > 1 ? psprintf("%d", attempt) : nullptr);
+        if (!is_name_taken(get_rel_namespace(table), name))
+            return name;
+    }
+}
+
 } // namespace restock

@@ -30,4 +30,11 @@ char *column_definition(const char *name, Oid type, int32 typmod, Oid collation)
 // The quoted names of the columns, with commas between.
 char *column_list(TupleDesc columns);
 
+// By a table or by a type.
+bool is_name_taken(Oid schema, const char *name);
+
+// A free name for a partition of the table, after one of the model's: for sales_2024_01 of sales,
+// and the table monthly, it is monthly_2024_01.
+char *partition_name_like(const char *models_partition, Oid model, Oid table);
+
 } // namespace restock

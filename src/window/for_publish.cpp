@@ -6,6 +6,7 @@
 #include "pg/names.h"
 #include "pg/query.h"
 #include "pg/roles.h"
+#include "window/related_tables.h"
 
 extern "C" {
 #include "catalog/pg_am.h"

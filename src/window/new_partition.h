@@ -38,14 +38,4 @@ private:
 bool can_create_in_place(Oid parent, Oid model);
 void create_in_place(Oid parent, const RangeVar *name, const char *bound, Oid model);
 
-// By a table or by a type.
-bool is_name_taken(Oid schema, const char *name);
-
-void copy_rights_to_foreign_table(Oid model, Oid table);
-
-// The tables at the other end of the table's foreign keys, in either direction. only_own leaves out
-// the keys that it has from its parent.
-Vector<Oid> tables_related_by_keys(Oid table, bool referenced, bool referencing,
-                                   bool only_own = false);
-
 } // namespace restock

@@ -7,6 +7,7 @@
 #include "pg/subtransaction.h"
 #include "pg/trees.h"
 #include "window/new_partition.h"
+#include "window/related_tables.h"
 #include "window/retirement.h"
 
 extern "C" {
@@ -123,7 +124,7 @@ void attach(Oid parent, const NewPartition &table, const char *bound, LockBudget
 
 RESTOCK_FUNCTION(add_partition)
 {
-    require_writable("add_partition()");
+    require_writable("restock.add_partition()");
     const Oid target = relation_arg(fcinfo, 0);
     require_owner(target);
     const RangeVar *name = new_table_name(text_arg(fcinfo, 1));
@@ -158,7 +159,7 @@ RESTOCK_FUNCTION(add_partition)
 
 RESTOCK_FUNCTION(drop_partition)
 {
-    require_writable("drop_partition()");
+    require_writable("restock.drop_partition()");
     const Oid partition = relation_arg(fcinfo, 0);
     require_owner(partition);
     const auto parent_of = [&] {

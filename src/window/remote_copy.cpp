@@ -5,6 +5,7 @@
 #include "pg/sql.h"
 #include "pg/types.h"
 #include "window/new_partition.h"
+#include "window/ownership.h"
 #include "window/rows.h"
 
 extern "C" {

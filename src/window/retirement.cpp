@@ -4,6 +4,7 @@
 #include "pg/roles.h"
 #include "pg/sql.h"
 #include "window/new_partition.h"
+#include "window/related_tables.h"
 
 extern "C" {
 #include "catalog/partition.h"

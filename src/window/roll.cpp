@@ -6,6 +6,7 @@
 #include "pg/sql.h"
 #include "pg/subtransaction.h"
 #include "window/range_bound.h"
+#include "window/related_tables.h"
 #include "window/rows.h"
 
 extern "C" {

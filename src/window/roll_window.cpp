@@ -206,7 +206,7 @@ void report(FunctionCallInfo fcinfo, const Job &job)
 
 RESTOCK_FUNCTION(roll_window)
 {
-    require_writable("roll_window()");
+    require_writable("restock.roll_window()");
     const TimestampTz as_of = DatumGetTimestampTz(required_arg(fcinfo, 1));
     if (TIMESTAMP_NOT_FINITE(as_of))
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),

@@ -1,6 +1,7 @@
 #include "window/schedule.h"
 
 #include "pg/catalog.h"
+#include "pg/names.h"
 #include "pg/sql.h"
 #include "window/rows.h"
 

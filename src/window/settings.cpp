@@ -33,7 +33,7 @@ Bounds read_bounds(Oid target, LOCKMODE mode, LockBudget &locks)
 
 RESTOCK_FUNCTION(set_window)
 {
-    require_writable("set_window()");
+    require_writable("restock.set_window()");
     Window window{
         .table = relation_arg(fcinfo, 0),
         .every = *DatumGetIntervalP(required_arg(fcinfo, 1)),
@@ -73,7 +73,7 @@ RESTOCK_FUNCTION(set_window)
 
 RESTOCK_FUNCTION(drop_window)
 {
-    require_writable("drop_window()");
+    require_writable("restock.drop_window()");
     const Oid target = relation_arg(fcinfo, 0);
     require_owner(target);
     LockBudget::from_setting().lock(target, ShareUpdateExclusiveLock);
