@@ -55,3 +55,22 @@ CALL restock.bulk_update('direct', 'SELECT id, 19 AS city FROM scores', '{id}');
 SELECT count(*) FROM differences;
 SELECT count(bt_index_check(indexrelid, true)) FROM pg_index WHERE indrelid = 'direct'::regclass;
 SELECT count(*) FROM verify_heapam('direct', check_toast => true);
+
+-- A version that ends frees its unique values for any other row, and a check may read tableoid.
+DROP TABLE direct, stated CASCADE;
+CREATE TABLE direct (id integer, badge integer, city integer, valid_from date, valid_to date, CHECK (tableoid <> 0));
+CREATE UNIQUE INDEX ON direct (badge) WHERE valid_to IS NULL;
+INSERT INTO direct VALUES (1, 1, 1, '2020-01-01'), (2, 2, 2, '2020-01-01');
+CREATE TABLE stated (LIKE direct INCLUDING ALL);
+INSERT INTO stated TABLE direct;
+CREATE TRIGGER pass AFTER UPDATE ON stated EXECUTE FUNCTION pass();
+SELECT target, updated, versioned
+FROM unnest('{direct, stated}'::regclass[]) target,
+     restock.merge_dimension(target, 'SELECT * FROM (VALUES (1, 2, 1), (2, 1, 9)) v (id, badge, city)', '{id}', '{city}');
+
+-- A key's action reaches the new rows too.
+CREATE TABLE tree (id integer PRIMARY KEY, code text UNIQUE, parent text REFERENCES tree (code) ON UPDATE CASCADE);
+INSERT INTO tree VALUES (1, 'a', NULL);
+SELECT inserted, updated FROM restock.merge_dimension('tree',
+    $$SELECT * FROM (VALUES (1, 'z', NULL), (2, 'b', 'a')) v (id, code, parent)$$, '{id}');
+TABLE tree ORDER BY id;

@@ -52,15 +52,16 @@ const char *statement(const ChangeShape &shape, const Tally &offered)
         steps.add(psprintf("%s AS (%s)", name, sql));
         counts.add(psprintf("(SELECT pg_catalog.count(*) FROM %s) AS %s", name, name));
     };
-    if (offered[number_of(Action::overwrite)] > 0)
-        add_step("updated", update_sql(shape, Action::overwrite, assignments.text(), "NULL"));
-    if (shape.versions != nullptr && offered[number_of(Action::version)] > 0) {
+    const bool opens = shape.versions != nullptr && offered[number_of(Action::version)] > 0;
+    if (opens)
         add_step("versioned",
                  update_sql(shape, Action::version, shape.versions->closing_sql(), values.text()));
-        add_step("opened", insert_from("versioned r"));
-    }
+    if (offered[number_of(Action::overwrite)] > 0)
+        add_step("updated", update_sql(shape, Action::overwrite, assignments.text(), "NULL"));
     if (offered[number_of(Action::reopen)] > 0)
         add_step("reopened", update_sql(shape, Action::reopen, reopening.text(), "NULL"));
+    if (opens)
+        add_step("opened", insert_from("versioned r"));
     if (offered[number_of(Action::insert)] > 0)
         add_step("inserted", insert_from(psprintf("restock_rows r WHERE %s",
                                                   has_action(shape, Action::insert))));

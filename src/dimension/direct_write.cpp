@@ -1,6 +1,5 @@
 #include "dimension/direct_write.h"
 
-#include "mview/triggers.h"
 #include "pg/catalog.h"
 #include "pg/roles.h"
 #include "storage/appender.h"
@@ -31,7 +30,9 @@ bool is_plain(Oid relid, TupleDesc columns)
 bool can_write_directly(const Target &target, const Leaf &leaf, std::span<const int> assigned)
 {
     const Oid relid = target.relid();
-    return is_within(leaf.relid, relid) && has_privilege(relid, ACL_UPDATE) &&
+    return is_within(leaf.relid, relid) && has_privilege(relid, ACL_SELECT) &&
+           has_privilege(relid, ACL_UPDATE) &&
+           pg_namespace_aclcheck(get_rel_namespace(relid), GetUserId(), ACL_USAGE) == ACLCHECK_OK &&
            !row_security_applies(relid) && is_plain(relid, target.columns()) &&
            is_plain(leaf.relid, leaf.columns) &&
            std::none_of(assigned.begin(), assigned.end(), [&](int column) {
@@ -43,50 +44,56 @@ bool can_write_directly(const Target &target, const Leaf &leaf, std::span<const 
 bool can_write_directly(const ChangeShape &shape)
 {
     const Target &target = *shape.target;
-    return !is_partitioned(target.table()) && !target.table()->rd_rel->relispartition &&
-           target.leaves().size() == 1 &&
+    // A key's action must run between the updates' checks and the inserts'.
+    return !is_referenced_from(target.table(), target.relid()) && !is_partitioned(target.table()) &&
+           !target.table()->rd_rel->relispartition && target.leaves().size() == 1 &&
            can_write_directly(target, target.leaves()[0], shape.reopened);
 }
 
 // In the statement's order, and with the foreign keys checked at the end as well.
 Tally write_directly(const ChangeShape &shape, RejectStore &rows)
 {
-    const auto for_each_row = [&](auto &&visit) {
+    Tally written{};
+    const auto for_each_row = [&](std::initializer_list<Action> actions, auto &&visit) {
         rows.rewind();
         for_each_stored_row(
             rows.rows(), shape.row_type, [&](const Datum *values, const bool *nulls) {
-                visit(static_cast<Action>(DatumGetInt32(values[shape.action_column()])), values,
-                      nulls);
+                const auto action =
+                    static_cast<Action>(DatumGetInt32(values[shape.action_column()]));
+                if (std::find(actions.begin(), actions.end(), action) != actions.end())
+                    visit(action, values, nulls);
             });
     };
-    Vector<LeafUpdater::Assignment> closing;
-    if (shape.versions != nullptr)
-        for (const auto &[column, value] : shape.versions->closing_values())
-            closing.push_back({column, value, false});
 
-    Tally written{};
     Vector<LeafUpdater::Assignment> assignments;
     LeafUpdater updater(shape.target->table());
-    const auto update = [&](Action action, const Datum *values, const bool *nulls) {
-        written[number_of(action)]++;
-        if (action == Action::insert)
-            return;
-        assignments.clear();
-        if (action != Action::version)
-            for (const int column : action == Action::reopen ? shape.reopened : shape.overwritten)
-                assignments.push_back({column, values[column], nulls[column]});
+    const auto update = [&](Action action, const Datum *values, const bool * /*nulls*/) {
         const Place place = Place::load(values + shape.place_column);
-        if (!updater.update(place.tid, place.inserter,
-                            action == Action::version ? closing : assignments))
+        if (!updater.update(place.tid, place.inserter, assignments))
             shape.refuse_changed_rows();
+        written[number_of(action)]++;
     };
-    updater.run([&] { for_each_row(update); });
+    const auto overwrite = [&](Action action, const Datum *values, const bool *nulls) {
+        assignments.clear();
+        for (const int column : action == Action::reopen ? shape.reopened : shape.overwritten)
+            assignments.push_back({column, values[column], nulls[column]});
+        update(action, values, nulls);
+    };
+    updater.run([&] {
+        if (shape.versions != nullptr) {
+            for (const auto &[column, value] : shape.versions->closing_values())
+                assignments.push_back({column, value, false});
+            for_each_row({Action::version}, update);
+        }
+        for_each_row({Action::overwrite, Action::reopen}, overwrite);
+    });
 
     LeafAppender appender(shape.target->table(), LeafAppender::ForeignKeys::unchecked);
-    for_each_row([&](Action action, const Datum *values, const bool *nulls) {
-        if (action == Action::insert || action == Action::version)
-            appender.add(values, nulls);
-    });
+    for_each_row({Action::version, Action::insert},
+                 [&](Action action, const Datum *values, const bool *nulls) {
+                     appender.add(values, nulls);
+                     written[number_of(Action::insert)] += action == Action::insert ? 1 : 0;
+                 });
     appender.finish();
     updater.finish();
     return written;

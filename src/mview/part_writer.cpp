@@ -1,7 +1,6 @@
 #include "mview/part_writer.h"
 
 #include "mview/table_sink.h"
-#include "mview/triggers.h"
 #include "pg/catalog.h"
 #include "pg/names.h"
 #include "pg/sql.h"
@@ -75,13 +74,13 @@ Vector<Oid> leaves_in_use(const Part &part)
     return in_use;
 }
 
-// Whether deleting and inserting its rows is likely to be quick, and no trigger or policy would
-// know.
+// Whether deleting and inserting its rows is likely to be quick, cannot be refused, and would not
+// be noticed by a trigger or policy.
 bool is_small(const PartSurvey &part, const PendingChanges &pending)
 {
     constexpr BlockNumber most_pages = 32;
     uint64 pages = 0;
-    bool is_plain = !part.leaves(Source::Role::fact).empty();
+    bool is_plain = !IsolationUsesXactSnapshot() && !part.leaves(Source::Role::fact).empty();
     for (const Source &source : part.sources) {
         if (source.role != Source::Role::own && source.role != Source::Role::fact)
             continue;
@@ -90,11 +89,24 @@ bool is_small(const PartSurvey &part, const PendingChanges &pending)
         if (is_plain)
             pages += RelationGetNumberOfBlocks(table);
         if (source.role == Source::Role::own)
-            is_plain &= !has_user_trigger(table, 0) && !table->rd_rel->relrowsecurity &&
-                        table->rd_rules == nullptr;
+            is_plain &= has_privilege(source.leaf, ACL_DELETE) && !has_user_trigger(table, 0) &&
+                        !table->rd_rel->relrowsecurity && table->rd_rules == nullptr;
         table_close(table, NoLock);
     }
     return is_plain && pages <= most_pages;
+}
+
+void delete_all(Oid leaf, Snapshot snapshot)
+{
+    require_no_row_security(leaf);
+    run_sql(psprintf("DELETE FROM ONLY %s", qualified_name(leaf)), {}, {.snapshot = snapshot});
+    CommandCounterIncrement();
+    // This transaction would read the rows that another has deleted, beside its own.
+    if (IsolationUsesXactSnapshot() && PendingChanges().has_rows(leaf, GetTransactionSnapshot()))
+        ereport(
+            ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+            errmsg("\"%s\" has been refreshed since this transaction began", get_rel_name(leaf)),
+            errhint("Try again."));
 }
 
 class PartWriter final : public TableSink {
@@ -162,11 +174,8 @@ private:
 
     void open_leaf(Oid relid, bool row_changes)
     {
-        if (row_changes) {
-            require_no_row_security(relid);
-            run_sql(psprintf("DELETE FROM ONLY %s", qualified_name(relid)), {},
-                    {.snapshot = survey_.snapshot});
-        }
+        if (row_changes)
+            delete_all(relid, survey_.snapshot);
         Leaf &leaf = leaves_.push_back({});
         leaf.table = table_open(relid, NoLock);
         require_table(leaf.table);

@@ -224,17 +224,6 @@ RESTOCK_FUNCTION(track)
     return PointerGetDatum(nullptr);
 }
 
-bool has_user_trigger(Relation table, int type_bits)
-{
-    const std::span<const Trigger> triggers = triggers_of(table);
-    return std::any_of(triggers.begin(), triggers.end(), [&](const Trigger &trigger) {
-        // A partition's copy of a user's trigger may be marked internal, so go by the function.
-        return trigger.tgenabled != TRIGGER_DISABLED && (trigger.tgtype & type_bits) == type_bits &&
-               RI_FKey_trigger_type(trigger.tgfoid) == RI_TRIGGER_NONE &&
-               trigger.tgfoid != F_UNIQUE_KEY_RECHECK && trigger.tgfoid != tracking_function();
-    });
-}
-
 LeafPrint fingerprint_leaf(Oid leaf, TriggerSet set)
 {
     HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(leaf));

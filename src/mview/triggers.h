@@ -25,9 +25,6 @@ struct LeafPrint {
     const char *untracked = nullptr;
 };
 
-// Whether one is enabled whose type has all these bits, besides ours and those of constraints.
-bool has_user_trigger(Relation table, int type_bits);
-
 // Takes no lock.
 LeafPrint fingerprint_leaf(Oid leaf, TriggerSet set);
 

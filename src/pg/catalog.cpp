@@ -150,4 +150,16 @@ bool is_referenced_from(Relation table, Oid tree)
     });
 }
 
+bool has_user_trigger(Relation table, int type_bits)
+{
+    const std::span<const Trigger> triggers = triggers_of(table);
+    return std::any_of(triggers.begin(), triggers.end(), [&](const Trigger &trigger) {
+        // A partition's copy of a user's trigger may be marked internal, so go by the function.
+        return trigger.tgenabled != TRIGGER_DISABLED && (trigger.tgtype & type_bits) == type_bits &&
+               RI_FKey_trigger_type(trigger.tgfoid) == RI_TRIGGER_NONE &&
+               trigger.tgfoid != F_UNIQUE_KEY_RECHECK &&
+               get_func_namespace(trigger.tgfoid) != own_schema();
+    });
+}
+
 } // namespace restock

@@ -75,4 +75,7 @@ Vector<Trigger> referencing_triggers(Relation table);
 // Whether the tree, or one of its partitions, has a foreign key to the table.
 bool is_referenced_from(Relation table, Oid tree);
 
+// Whether one is enabled whose type has all these bits, besides ours and those of constraints.
+bool has_user_trigger(Relation table, int type_bits);
+
 } // namespace restock

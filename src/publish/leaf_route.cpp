@@ -1,6 +1,5 @@
 #include "publish/leaf_route.h"
 
-#include "mview/triggers.h"
 #include "pg/catalog.h"
 #include "pg/indexes.h"
 #include "pg/names.h"

@@ -58,6 +58,7 @@ Published publish_rows(Oid target_id, Feed &feed, const PublishOptions &options,
                 errmsg("\"%s\" got a trigger or policy while rows were being published to it",
                        RelationGetRelationName(target)),
                 errhint("Try again."));
+    // An INSERT locks the keys that it needs itself.
     KeyGuard keys;
     Checker checker(source, target,
                     {.duplicates = options.duplicates,

@@ -45,6 +45,7 @@ void LeafUpdater::assign(std::span<const Assignment> changes)
         new_row_->tts_isnull[column] = is_null;
     }
     ExecStoreVirtualTuple(new_row_);
+    new_row_->tts_tableOid = RelationGetRelid(leaf_);
 }
 
 bool LeafUpdater::update(ItemPointerData tid, TransactionId inserter,

@@ -94,5 +94,32 @@ TEST(MviewRaces, FreshMeansEqualToTheQuery)
     EXPECT_EQ(count_fresh(), 6 + 4);
 }
 
+TEST(MviewRaces, AnOldSnapshotNeverReadsTwoRefreshesAtOnce)
+{
+    const Database database;
+    Connection old = database.connect();
+    Connection other = database.connect();
+    other.exec(R"(
+        CREATE TABLE f (day int PRIMARY KEY, n int) PARTITION BY LIST (day);
+        DO $$ BEGIN FOR day IN 1..50 LOOP
+            EXECUTE format('CREATE TABLE f_%1$s PARTITION OF f FOR VALUES IN (%1$s)', day);
+        END LOOP; END $$;
+        INSERT INTO f SELECT generate_series(1, 50), 0;
+        SELECT restock.create_mview('v', 'SELECT day, sum(n) FROM f GROUP BY 1'))");
+    const auto refresh_after_another = [&] {
+        old.exec("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
+        other.exec("UPDATE f SET n = n + 1; SELECT restock.refresh_mview()");
+        return old.sqlstate("SELECT restock.refresh_mview('v', 'complete')");
+    };
+    EXPECT_EQ(refresh_after_another(), "00000");
+    EXPECT_EQ(old.value("SELECT count(*), sum(sum) FROM v"), "50|50");
+    old.exec("COMMIT");
+
+    // With a foreign key, it cannot swap.
+    other.exec("CREATE TABLE days (day int PRIMARY KEY); INSERT INTO days SELECT day FROM f;"
+               "ALTER TABLE v ADD FOREIGN KEY (day) REFERENCES days");
+    EXPECT_EQ(refresh_after_another(), "40001");
+}
+
 } // namespace
 } // namespace restock::test
