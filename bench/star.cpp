@@ -70,7 +70,7 @@ void undo_last_run(Connection &db, const Star &star)
     for (const std::string &table : db.lines(R"(
             SELECT tablename FROM pg_tables
             WHERE schemaname = 'public' AND tablename ~ '^(fact_|stage|summary|rejects)')"))
-        db.exec("DROP TABLE " + table);
+        db.exec("DROP TABLE IF EXISTS " + table);
     if (star.layout == Layout::spread)
         db.exec(R"(TRUNCATE fact;
             DELETE FROM pg_statistic WHERE starelid IN (SELECT relid FROM pg_partition_tree('fact')))");
