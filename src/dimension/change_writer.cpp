@@ -104,7 +104,8 @@ void ChangeWriter::refuse(Reject &row)
 
 WriteCounts ChangeWriter::run()
 {
-    is_direct_ = can_write_directly(shape_);
+    // A key's action must run between the updates' checks and the inserts'.
+    is_direct_ = !self_referencing_ && can_write_directly(shape_);
     write(expected_to_pass_);
     // An appender tests no constraint.
     is_direct_ = false;

@@ -44,9 +44,8 @@ bool can_write_directly(const Target &target, const Leaf &leaf, std::span<const 
 bool can_write_directly(const ChangeShape &shape)
 {
     const Target &target = *shape.target;
-    // A key's action must run between the updates' checks and the inserts'.
-    return !is_referenced_from(target.table(), target.relid()) && !is_partitioned(target.table()) &&
-           !target.table()->rd_rel->relispartition && target.leaves().size() == 1 &&
+    return !is_partitioned(target.table()) && !target.table()->rd_rel->relispartition &&
+           target.leaves().size() == 1 &&
            can_write_directly(target, target.leaves()[0], shape.reopened);
 }
 

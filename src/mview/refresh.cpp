@@ -326,7 +326,7 @@ void RefreshBatch::plan_new_partitions()
         plan_.join(*this);
 }
 
-// The tables are still empty, so ATTACH has nothing to check in them.
+// The tables are still empty or small, so ATTACH has little to check in them.
 void RefreshBatch::begin_swap()
 {
     for (Work &work : work_)

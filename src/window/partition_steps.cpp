@@ -1,4 +1,5 @@
 // add_partition and drop_partition
+#include "mview/partitions.h"
 #include "pg/catalog.h"
 #include "pg/function.h"
 #include "pg/names.h"
@@ -98,12 +99,8 @@ LastBound last_bound(Relation parent)
 void attach(Oid parent, const NewPartition &table, const char *bound, LockBudget &locks)
 {
     const Oid default_partition = get_default_partition_oid(parent);
-    Vector<Oid> members;
-    if (OidIsValid(default_partition))
-        for (const Oid member : each_oid(find_all_inheritors(default_partition, NoLock, nullptr)))
-            members.push_back(member);
     // ATTACH would queue for these without a limit.
-    locks.lock_exclusively(members, [&] {
+    locks.lock_exclusively(default_tables_of(parent), [&] {
         locks.lock_together(tables_related_by_keys(parent, true, true), ShareRowExclusiveLock);
     });
 
