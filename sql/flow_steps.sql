@@ -114,6 +114,11 @@ SELECT restock.add_step('f', 'same names', $$PREPARE own AS INSERT INTO t VALUES
 CALL restock.run_flow('f');
 TABLE kept;
 SELECT name FROM pg_prepared_statements;
+-- Unless a step drops one. The name is then free for the next step, and again after it.
+SELECT restock.create_flow('f', true), restock.add_step('f', 'drop', 'DEALLOCATE callers'),
+       restock.add_step('f', 'reuse', 'PREPARE callers AS SELECT 2');
+CALL restock.run_flow('f', resume => false);
+SELECT name FROM pg_prepared_statements;
 
 -- A cancel stops the run, with no retry.
 CALL only_step('SELECT pg_cancel_backend(pg_backend_pid()), pg_sleep(60)', retries => 3);

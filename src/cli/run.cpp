@@ -45,9 +45,9 @@ private:
     bool begin();
     void finish();
     void learn_ready_steps(const std::optional<std::string> &after);
-    void start_ready_steps();
+    void start_step(const std::optional<std::string> &step);
     void go_on_after(const std::optional<std::string> &step);
-    std::string await_step();
+    std::optional<std::string> await_step();
 
     const Options &options_;
     std::deque<Connection> connections_; // the first has begun the run
@@ -56,7 +56,7 @@ private:
     // The server lists a step as ready until its session has recorded the start.
     std::set<std::string> known_;
     std::map<int64_t, std::string> ready_; // by their places in the flow
-    std::map<const Connection *, std::string> step_of_;
+    std::map<const Connection *, std::optional<std::string>> step_of_;
     // What stopped the run, such as a cancel. A step's own failure does not.
     std::exception_ptr interruption_;
 };
@@ -82,7 +82,11 @@ void Runner::run()
 
 void Runner::finish()
 {
-    go_on_after(std::nullopt);
+    // One connection needs no say between the steps.
+    if (options_.jobs == 1)
+        start_step(std::nullopt);
+    else
+        go_on_after(std::nullopt);
     while (!busy_.empty())
         go_on_after(await_step());
 
@@ -122,15 +126,13 @@ void Runner::learn_ready_steps(const std::optional<std::string> &after)
             ready_.emplace(ready.number(row, "place"), ready.text(row, "step"));
 }
 
-void Runner::start_ready_steps()
+// With no step, all of them in turn.
+void Runner::start_step(const std::optional<std::string> &step)
 {
-    while (!ready_.empty() && !idle_.empty()) {
-        const std::string step = ready_.extract(ready_.begin()).mapped();
-        idle_.back()->send("CALL restock.run_step($1::text, $2::text)", {options_.flow, step});
-        busy_.push_back(idle_.back());
-        step_of_[idle_.back()] = step;
-        idle_.pop_back();
-    }
+    idle_.back()->send("CALL restock.run_step($1::text, $2::text)", {options_.flow, step});
+    busy_.push_back(idle_.back());
+    step_of_[idle_.back()] = step;
+    idle_.pop_back();
 }
 
 // Starts nothing more once the run is interrupted.
@@ -140,13 +142,14 @@ void Runner::go_on_after(const std::optional<std::string> &step)
         return;
     try {
         learn_ready_steps(step);
-        start_ready_steps();
+        while (!ready_.empty() && !idle_.empty())
+            start_step(ready_.extract(ready_.begin()).mapped());
     } catch (const std::exception &) {
         interruption_ = std::current_exception();
     }
 }
 
-std::string Runner::await_step()
+std::optional<std::string> Runner::await_step()
 {
     Connection &connection = Connection::wait_for_any(busy_);
     std::erase(busy_, &connection);

@@ -45,8 +45,7 @@ void run_to_end(const Run &run)
     end_run(run, try_and_commit([&] {
                 const Schedule schedule(run);
                 commit_transaction();
-                while (Step *step = schedule.first_ready())
-                    run_step(run, *step);
+                run_steps(run, schedule, Timeout::whole_call);
             }));
 }
 
@@ -94,19 +93,19 @@ RESTOCK_FUNCTION(run_step)
 {
     check_clients_call(fcinfo);
     const char *flow = text_arg(fcinfo, 0);
-    const char *name = text_arg(fcinfo, 1);
+    const char *name = optional_text_arg(fcinfo, 1);
     commit_transaction();
 
     release_holds_on_error([&] {
         begin_recording();
         const Run run = running_run(lock_to_run(flow));
         hold_flow(run.flow.id);
-        Step *step = Schedule(run, Schedule::Scope::step, name).first_ready();
-        if (step == nullptr)
+        const Schedule schedule(run, Schedule::Scope::step, name);
+        if (name != nullptr && schedule.first_ready() == nullptr)
             ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                     errmsg("step \"%s\" is not ready to run", name));
         commit_transaction();
-        run_step(run, *step);
+        run_steps(run, schedule, Timeout::each_step);
         release_flow(run.flow.id);
     });
     PG_RETURN_VOID();

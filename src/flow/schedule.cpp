@@ -53,6 +53,14 @@ Step *Schedule::first_ready() const
     return nullptr;
 }
 
+Step *Schedule::first_ready_after(Step &step) const
+{
+    const Step::State state = std::exchange(step.state, Step::State::done);
+    Step *next = first_ready();
+    step.state = state;
+    return next;
+}
+
 bool Schedule::is_done() const
 {
     return std::ranges::all_of(steps(),

@@ -18,16 +18,16 @@ struct Step {
 
 class Schedule {
 public:
-    // The flow's steps, as the run's records stand.
-    explicit Schedule(const Run &run) : Schedule(run, Scope::all, nullptr) {}
-
-    // Only some of them. Those that they come after are known too, but are not among steps().
-    enum class Scope { all, step, followers };
-    Schedule(const Run &run, Scope scope, const char *step);
+    // The flow's steps, as the run's records stand. With a step, only that one or those that come
+    // right after it. The steps that those wait for are known too, but are not among steps().
+    enum class Scope { step, followers };
+    explicit Schedule(const Run &run, Scope scope = Scope::step, const char *step = nullptr);
 
     // In the order in which they were added.
     std::span<Step> steps() const { return {steps_.data(), count_}; }
     Step *first_ready() const;
+    // The same, once this ready step is done.
+    Step *first_ready_after(Step &step) const;
     bool is_done() const;
 
     static bool is_ready(const Step &step);

@@ -19,6 +19,19 @@ void drop_cursor(const char *name)
     }
 }
 
+// A name that has gone is forgotten, since a later object of that name is a newer one.
+void reconcile(Vector<std::string_view> &known, const Vector<std::string_view> &present,
+               void (*drop)(const char *name))
+{
+    for (const std::string_view name : present)
+        if (!std::ranges::binary_search(known, name))
+            drop(name.data());
+    const auto is_gone = [&](std::string_view name) {
+        return !std::ranges::binary_search(present, name);
+    };
+    known.resize(std::remove_if(known.begin(), known.end(), is_gone) - known.begin());
+}
+
 } // namespace
 
 SessionObjects::SessionObjects()
@@ -32,15 +45,12 @@ SessionObjects::SessionObjects()
     std::ranges::sort(statements_);
 }
 
-void SessionObjects::drop_newer() const
+void SessionObjects::drop_newer()
 {
     const SessionObjects now;
-    for (const std::string_view name : now.cursors_)
-        if (!std::ranges::binary_search(cursors_, name))
-            drop_cursor(name.data());
-    for (const std::string_view name : now.statements_)
-        if (!std::ranges::binary_search(statements_, name))
-            DropPreparedStatement(name.data(), false);
+    reconcile(cursors_, now.cursors_, drop_cursor);
+    reconcile(statements_, now.statements_,
+              [](const char *name) { DropPreparedStatement(name, false); });
 }
 
 } // namespace restock

@@ -13,7 +13,7 @@ public:
     SessionObjects();
 
     // Drops those that the session did not have at construction.
-    void drop_newer() const;
+    void drop_newer();
 
 private:
     // By name, sorted.

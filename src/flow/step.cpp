@@ -9,6 +9,7 @@
 
 extern "C" {
 #include "tcop/pquery.h"
+#include "utils/timeout.h"
 }
 
 namespace restock {
@@ -20,29 +21,41 @@ void report(int level, const Run &run, const Step &step, const char *event)
             errhidecontext(true), errhidestmt(true));
 }
 
+// What each attempt goes back to.
+struct Session {
+    SessionSettings settings;
+    SessionObjects objects;
+};
+
 // A step is on record as running from its first attempt to its outcome, so that no other session
 // takes it for failed in between.
 class StepRunner {
 public:
-    StepRunner(const Run &run, Step &step) : run_(run), step_(step) {}
+    // The next step, if any, is the one to run if this one ends well.
+    StepRunner(const Run &run, Step &step, const Step *next, Session &session)
+        : run_(run), step_(step), next_(next), session_(session)
+    {
+    }
 
-    void run();
+    // Both tell whether a step's first attempt is on record already: this one's, and the next's.
+    bool run(bool is_on_record);
 
 private:
     ErrorData *execute(const char *sql, const char *outcome);
     ErrorData *save_rejects(ErrorData *failure);
-    void record_start();
+    void record_start(const Step &step) const;
     void record_error(const ErrorData &error);
     void record_recovery_error(const ErrorData &error);
     void record_end(const char *status, std::optional<int64> rows);
 
     const Run &run_;
     Step &step_;
-    SessionSettings settings_;
-    SessionObjects objects_;
+    const Step *next_;
+    Session &session_;
+    bool is_next_on_record_ = false;
 };
 
-void StepRunner::run()
+bool StepRunner::run(bool is_on_record)
 {
     const Records definition = record_sql(R"(SELECT command, on_failure, retries
                                              FROM restock.step_catalog
@@ -55,7 +68,11 @@ void StepRunner::run()
     forget_failed_rejects();
     ErrorData *error = nullptr;
     for (;;) {
-        record_start();
+        if (!std::exchange(is_on_record, false))
+            record_start(step_);
+        step_.attempts++;
+        report(NOTICE, run_, step_,
+               step_.attempts == 1 ? "started" : psprintf("started, attempt %d", step_.attempts));
         error = execute(command, "succeeded");
         if (error == nullptr)
             break;
@@ -80,10 +97,12 @@ void StepRunner::run()
     step_.state = error == nullptr ? Step::State::done : Step::State::started;
     if (is_cancel(error))
         ReThrowError(error);
+    return is_next_on_record_;
 }
 
 // Commits what is recorded so far, and runs the SQL in a transaction of its own, in which the
-// outcome is recorded too. Returns in a further transaction for records.
+// outcome is recorded too. So is the next step's start, which then needs no commit of its own.
+// Returns in a further transaction for records.
 ErrorData *StepRunner::execute(const char *sql, const char *outcome)
 {
     share_period(run_);
@@ -100,15 +119,18 @@ ErrorData *StepRunner::execute(const char *sql, const char *outcome)
             is_recorded = !XactReadOnly || TransactionIdIsValid(GetTopTransactionIdIfAny());
             if (is_recorded)
                 record_end(outcome, rows);
+            if (is_recorded && next_ != nullptr)
+                record_start(*next_);
         });
     });
+    is_next_on_record_ = error == nullptr && is_recorded && next_ != nullptr;
 
     renew_holds();
     // Committed at once, so that no later error brings the step's settings back.
-    settings_.restore();
+    session_.settings.restore();
     commit_transaction();
     begin_recording();
-    objects_.drop_newer();
+    session_.objects.drop_newer();
     if (error == nullptr && !is_recorded)
         record_end(outcome, rows);
     if (error == nullptr)
@@ -134,15 +156,12 @@ ErrorData *StepRunner::save_rejects(ErrorData *failure)
     return is_cancel(error) ? error : failure;
 }
 
-void StepRunner::record_start()
+void StepRunner::record_start(const Step &step) const
 {
-    step_.attempts++;
     record_sql(R"(INSERT INTO restock.step_log (run_id, step, attempt, resumes, status, started_at)
                   VALUES ($1, $2, $3, $4, 'running', clock_timestamp()))",
-               {bigint_value(run_.id), text_value(step_.name), integer_value(step_.attempts),
+               {bigint_value(run_.id), text_value(step.name), integer_value(step.attempts + 1),
                 integer_value(run_.resumes)});
-    report(NOTICE, run_, step_,
-           step_.attempts == 1 ? "started" : psprintf("started, attempt %d", step_.attempts));
 }
 
 void StepRunner::record_error(const ErrorData &error)
@@ -175,10 +194,20 @@ void StepRunner::record_end(const char *status, std::optional<int64> rows)
 
 } // namespace
 
-void run_step(const Run &run, Step &step)
+void run_steps(const Run &run, const Schedule &schedule, Timeout timeout)
 {
     begin_recording();
-    in_scratch_context("pg_restock step", [&] { StepRunner(run, step).run(); });
+    Session session;
+    bool is_on_record = false;
+    while (Step *step = schedule.first_ready()) {
+        if (timeout == Timeout::each_step && get_timeout_active(STATEMENT_TIMEOUT))
+            enable_timeout_after(STATEMENT_TIMEOUT, StatementTimeout);
+        begin_recording();
+        in_scratch_context("pg_restock step", [&] {
+            is_on_record = StepRunner(run, *step, schedule.first_ready_after(*step), session)
+                               .run(is_on_record);
+        });
+    }
 }
 
 void skip_step(const Run &run, const Step &step, const Step &blocker)

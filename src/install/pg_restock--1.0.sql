@@ -767,7 +767,8 @@ COMMENT ON FUNCTION restock.ready_steps IS
 
 CREATE PROCEDURE restock.run_step(flow text, step text)
     LANGUAGE c AS 'MODULE_PATHNAME', 'restock_run_step';
-COMMENT ON PROCEDURE restock.run_step IS 'internal: runs a ready step and records its outcome';
+COMMENT ON PROCEDURE restock.run_step IS
+    'internal: runs a ready step and records its outcome; with NULL, all the steps in turn';
 
 CREATE PROCEDURE restock.end_run(flow text)
     LANGUAGE c AS 'MODULE_PATHNAME', 'restock_end_run';

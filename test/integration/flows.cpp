@@ -249,6 +249,20 @@ TEST_F(ClientRun, RunsIndependentStepsAtOnce)
     EXPECT_EQ(db.number("SELECT count(*) FROM trace WHERE period = '[2020-01-01,2020-02-01)'"), 4);
 }
 
+TEST_F(ClientRun, GivesEachStepTheWholeStatementTimeout)
+{
+    db.exec(R"(SELECT restock.create_flow('f');
+               SELECT restock.add_step('f', n::text, 'SELECT pg_sleep(0.3)') FROM generate_series(1, 8) n;
+               SELECT restock.add_step('f', 'endless', 'SELECT pg_sleep(600)');
+               DO $$ BEGIN
+                   EXECUTE format('ALTER DATABASE %I SET statement_timeout = 2000', current_database());
+               END $$)");
+    EXPECT_EQ(run_program(client(database, "1")).status, 1);
+    EXPECT_THAT(db.lines("SELECT status, sqlstate, count(*) FROM restock.step_runs "
+                         "GROUP BY 1, 2 ORDER BY 1"),
+                ElementsAre("failed|57014|1", "succeeded||8"));
+}
+
 TEST_F(ClientRun, FinishesAFailedRunBeforeALaterEnd)
 {
     define(db, chain);
