@@ -12,14 +12,26 @@ ColumnType::ColumnType(const FormData_pg_attribute &column)
     : column_(&column), typmod_(column.atttypmod),
       type_(getBaseTypeAndTypmod(column.atttypid, &typmod_))
 {
-    const TypeCacheEntry *cached = lookup_type_cache(type_, TYPECACHE_EQ_OPR | TYPECACHE_HASH_PROC);
-    const Oid hash = cached->hash_proc;
-    equality_ = cached->eq_opr;
-    if (!OidIsValid(equality_))
-        return;
-    fmgr_info(get_opcode(equality_), &equal_);
-    if (OidIsValid(hash))
-        fmgr_info(hash, &hash_);
+}
+
+Oid ColumnType::equality() const
+{
+    if (!equality_) {
+        const Oid found = lookup_type_cache(type_, TYPECACHE_EQ_OPR)->eq_opr;
+        if (OidIsValid(found))
+            fmgr_info_cxt(get_opcode(found), &equal_, context_);
+        equality_ = found;
+    }
+    return *equality_;
+}
+
+bool ColumnType::prepare_hash()
+{
+    const Oid hash = lookup_type_cache(type_, TYPECACHE_EQ_OPR | TYPECACHE_HASH_PROC)->hash_proc;
+    if (!OidIsValid(equality()) || !OidIsValid(hash))
+        return false;
+    fmgr_info(hash, &hash_);
+    return true;
 }
 
 void ColumnType::find_differences(const Column &a, const Column &b, Rows b_rows,
@@ -57,7 +69,7 @@ const char *ColumnType::equality_sql(const char *left, const char *right) const
 {
     StringInfoData sql;
     initStringInfo(&sql);
-    generate_operator_clause(&sql, left, column_->atttypid, equality_, right, type());
+    generate_operator_clause(&sql, left, column_->atttypid, equality(), right, type());
     return sql.data;
 }
 

@@ -19,14 +19,15 @@ public:
     bool equal(Datum a, Datum b) const
     {
         return have_same_bytes(a, b) ||
-               (OidIsValid(equality_) &&
+               (OidIsValid(equality()) &&
                 DatumGetBool(FunctionCall2Coll(&equal_, column_->attcollation, a, b)));
     }
 
     // Sets differs[b_rows[i]] where a[i] is distinct from b[b_rows[i]].
     void find_differences(const Column &a, const Column &b, Rows b_rows, bool *differs) const;
 
-    bool can_hash() const { return OidIsValid(hash_.fn_oid); }
+    // For a column of the key. False if the type cannot be hashed.
+    bool prepare_hash();
 
     // Mixes each row's value into hashes[row].
     void hash(const Column &column, Rows rows, uint64 *hashes) const;
@@ -35,6 +36,10 @@ public:
     const char *equality_sql(const char *left, const char *right) const;
 
 private:
+    // Looked up on first use, since few columns of a small feed differ. InvalidOid if there is
+    // none.
+    Oid equality() const;
+
     bool have_same_bytes(Datum a, Datum b) const
     {
         if (column_->attbyval)
@@ -47,7 +52,8 @@ private:
     const FormData_pg_attribute *column_;
     int32 typmod_;
     Oid type_;
-    Oid equality_ = InvalidOid;
+    MemoryContext context_ = CurrentMemoryContext;
+    mutable std::optional<Oid> equality_;
     mutable FmgrInfo equal_{};
     mutable FmgrInfo hash_{};
 };

@@ -34,6 +34,7 @@ private:
     void join_parts(Spill &spill, MemberReader &members, int level);
     template <typename Visit>
     void for_each_batch(MemberReader &members, Visit &&visit);
+    void probe(Rows rows);
     void probe(MemberReader &members);
     void pair_up(Rows rows);
     void settle_table();
@@ -67,24 +68,34 @@ void Diff::add_to_table(std::span<FeedRow *> rows)
     }
 }
 
-// Into the table, or else into the files that it returns.
+// Into the table, and what does not fit into the files that it returns.
 Spill *Diff::load(FeedReader &feed, int level)
 {
+    // Parts differ in size, and the guess may be low.
+    constexpr double margin = 0.95;
+    const auto expected = static_cast<double>(feed.expected_rows());
+    table_.expect(feed.expected_rows());
     Spill *spill = nullptr;
-    const auto add_to_file = [&](const FeedRow &row) { spill->part_for(row.hash).feed.add(row); };
+    const auto goes_to_file = [&](const FeedRow &row) {
+        Spill::Part *part = spill->part_for(row.hash);
+        if (part != nullptr)
+            part->feed.add(row);
+        return part != nullptr;
+    };
+    double seen = 0;
     for (auto rows = feed.next(); !rows.empty(); rows = feed.next()) {
         MemoryContextReset(scratch_);
-        if (spill != nullptr) {
-            for (const FeedRow *row : rows)
-                add_to_file(*row);
-            continue;
-        }
+        seen += static_cast<double>(rows.size());
+        if (spill != nullptr)
+            rows = {rows.begin(), std::remove_if(rows.begin(), rows.end(),
+                                                 [&](FeedRow *row) { return goes_to_file(*row); })};
         in_context(scratch_, [&] { add_to_table(rows); });
-        if (table_.is_full() && level < Spill::levels) {
+        if (!table_.is_full() || level == Spill::levels)
+            continue;
+        if (spill == nullptr)
             spill = make<Spill>(level);
-            table_.for_each(add_to_file);
-            table_.clear();
-        }
+        spill->keep_only(expected > seen ? margin * seen / expected : 0.5);
+        table_.remove_if(goes_to_file);
     }
     return spill;
 }
@@ -135,18 +146,21 @@ void Diff::pair_up(Rows rows)
         pairs_.assign(rows, partners_.data());
 }
 
+void Diff::probe(Rows rows)
+{
+    pair_up(rows);
+    if (!pairs_.rows().empty())
+        handler_->paired(pairs_);
+    if (pairs_.rows().size() == rows.size())
+        return;
+    Selection alone;
+    alone.assign(rows, [&](int row) { return partners_[row] == nullptr; });
+    handler_->unpaired(members_, alone.rows());
+}
+
 void Diff::probe(MemberReader &members)
 {
-    for_each_batch(members, [&](Rows rows) {
-        pair_up(rows);
-        if (!pairs_.rows().empty())
-            handler_->paired(pairs_);
-        if (pairs_.rows().size() == rows.size())
-            return;
-        Selection alone;
-        alone.assign(rows, [&](int row) { return partners_[row] == nullptr; });
-        handler_->unpaired(members_, alone.rows());
-    });
+    for_each_batch(members, [&](Rows rows) { probe(rows); });
 }
 
 void Diff::settle_table()
@@ -159,11 +173,18 @@ void Diff::settle_table()
 void Diff::join_parts(Spill &spill, MemberReader &members, int level)
 {
     for_each_batch(members, [&](Rows rows) {
-        for (const int row : rows)
-            spill.part_for(hashes_[row]).members.add(members_, row);
+        Selection here;
+        here.assign(rows, [&](int row) {
+            Spill::Part *part = spill.part_for(hashes_[row]);
+            if (part != nullptr)
+                part->members.add(members_, row);
+            return part == nullptr;
+        });
+        probe(here.rows());
     });
+    settle_table();
     MemoryContext memory = new_context("restock diff part");
-    for (Spill::Part &part : spill.parts()) {
+    for (Spill::Part &part : spill.in_files()) {
         part.feed.rewind();
         part.members.rewind();
         in_context(memory, [&] {
@@ -233,7 +254,6 @@ bool Diff::look_up(DiffReads reads)
 void Diff::run(DiffReads reads)
 {
     progress::phase(progress::Phase::checking);
-    table_.expect(feed_->expected_rows());
     Spill *spill = load(*feed_, 0);
     progress::phase(progress::Phase::judging_keys);
     if (spill != nullptr) {

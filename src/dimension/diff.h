@@ -1,8 +1,8 @@
 // Pairs a feed's rows with the target's, by key.
 //
 // The feed goes into a hash table, and the target's rows probe it a batch at a time, from where
-// they lie in the buffers. A small feed reads only the rows that an index finds for it. A feed that
-// outgrows maintenance_work_mem is split into files, and so are the target's rows.
+// they lie in the buffers. A small feed reads only the rows that an index finds for it. What does
+// not fit in maintenance_work_mem goes to files, with the target's rows for those keys.
 #pragma once
 
 #include "dimension/feed.h"

@@ -48,6 +48,9 @@ public:
     // The rows last until the next call. None means the end.
     virtual std::span<FeedRow *> next() = 0;
 
+    // A guess, or 0.
+    virtual uint64 expected_rows() const = 0;
+
 protected:
     ~FeedReader() = default;
 };
@@ -64,9 +67,7 @@ public:
     Feed(RowSource &source, const Target &target, const Options &options);
 
     std::span<FeedRow *> next() override;
-
-    // A guess, or 0.
-    uint64 expected_rows() const { return source_->expected_rows(); }
+    uint64 expected_rows() const override { return source_->expected_rows(); }
 
     // Of the rows read so far.
     uint64 count() const { return count_; }

@@ -14,21 +14,26 @@ constexpr size_t most_memory = UINT32_MAX * sizeof(uint64) / 2;
 } // namespace
 
 FeedTable::FeedTable(const Feed &feed, size_t memory_limit)
-    : feed_(&feed), memory_limit_(std::min(memory_limit, most_memory))
+    : feed_(&feed), memory_limit_(std::min(memory_limit, most_memory)),
+      words_(static_cast<uint64 *>(MemoryContextAllocHuge(memory_, first_words * sizeof(uint64)))),
+      capacity_(first_words)
 {
     clear();
 }
 
-void FeedTable::clear()
+void FeedTable::forget_rows()
 {
-    MemoryContextReset(memory_);
-    in_context(memory_, [&] {
-        slots_ = {allocate_zeroed<Slot>(first_slots), first_slots};
-        words_ = allocate<uint64>(first_words);
-    });
-    capacity_ = first_words;
+    memset(slots_.data(), 0, slots_.size_bytes());
     used_ = 1;
     size_ = 0;
+}
+
+void FeedTable::clear()
+{
+    if (!slots_.empty())
+        pfree(slots_.data());
+    in_context(memory_, [&] { slots_ = {allocate<Slot>(first_slots), first_slots}; });
+    forget_rows();
 }
 
 // The slots may be about to double, and the old ones are then still there.
@@ -54,7 +59,7 @@ void FeedTable::grow_slots(size_t count)
     memset(slots_.data(), 0, slots_.size_bytes());
     for (const Slot &slot : old)
         if (slot.word != 0)
-            locate(slot.tag, [](const FeedRow & /*row*/) { return false; }) = slot;
+            free_slot(slot.tag) = slot;
     pfree(old.data());
 }
 
@@ -73,19 +78,26 @@ FeedRow *FeedTable::add(const FeedRow &row)
 {
     if (needs_more_slots(size_))
         grow_slots(2 * slots_.size());
-    const uint32 tag = tag_of(row.hash);
-    Slot &slot = locate(
-        tag, [&](const FeedRow &other) { return feed_->has_key(other, feed_->key_of(row)); });
+    Slot &slot = locate(tag_of(row.hash), [&](const FeedRow &other) {
+        return feed_->has_key(other, feed_->key_of(row));
+    });
     if (slot.word != 0)
         return row_at(slot.word);
 
+    put(row, slot);
+    return nullptr;
+}
+
+// The row may be one of this table's that is moving down.
+void FeedTable::put(const FeedRow &row, Slot &slot)
+{
     const size_t end = used_ + row.size() / sizeof(uint64);
     if (end > capacity_)
         grow_words(end);
-    memcpy(words_ + used_, &row, row.size());
-    slot = {tag, static_cast<uint32>(std::exchange(used_, end))};
+    slot = {tag_of(row.hash), static_cast<uint32>(used_)};
+    memmove(words_ + used_, &row, row.size());
+    used_ = end;
     size_++;
-    return nullptr;
 }
 
 } // namespace restock::dimension

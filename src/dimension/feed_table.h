@@ -38,6 +38,22 @@ public:
         }
     }
 
+    // Passes each row to leaves(row), and keeps it unless that returns true.
+    template <typename Leaves>
+    void remove_if(Leaves &&leaves)
+    {
+        const size_t end = used_;
+        forget_rows();
+        for (size_t word = 1; word < end;) {
+            CHECK_FOR_INTERRUPTS();
+            const FeedRow &row = *row_at(word);
+            word += row.size() / sizeof(uint64);
+            if (!leaves(row))
+                put(row, free_slot(tag_of(row.hash)));
+        }
+    }
+
+    // Keeps the memory of the rows, for the next.
     void clear();
 
 private:
@@ -65,6 +81,13 @@ private:
         }
     }
 
+    Slot &free_slot(uint32 tag) const
+    {
+        return locate(tag, [](const FeedRow & /*row*/) { return false; });
+    }
+
+    void put(const FeedRow &row, Slot &slot);
+    void forget_rows();
     bool needs_more_slots(size_t rows) const { return rows >= slots_.size() / 8 * 5; }
     void grow_slots(size_t count);
     void grow_words(size_t needed);
@@ -73,8 +96,8 @@ private:
     size_t memory_limit_;
     MemoryContext memory_ = new_context("restock feed");
     std::span<Slot> slots_;
-    uint64 *words_ = nullptr;
-    size_t capacity_ = 0;
+    uint64 *words_;
+    size_t capacity_;
     size_t used_ = 0;
     size_t size_ = 0;
 };

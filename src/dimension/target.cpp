@@ -37,7 +37,7 @@ Target::Target(Oid relid, Datum key_names, LockBudget &locks)
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("key must name between 1 and %d columns", INDEX_MAX_KEYS));
     for (const int column : key_)
-        if (!type(column).can_hash())
+        if (!types_[column]->prepare_hash())
             ereport(
                 ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
                 errmsg("column \"%s\" cannot be part of the key", column_name(columns_, column)),

@@ -1,4 +1,4 @@
-// A temporary file that is written once and then read.
+// A temporary file that is written once and then read. A short one stays in memory.
 #pragma once
 
 #include "pg/memory.h"
@@ -39,7 +39,8 @@ public:
 private:
     Lasts lasts_;
     MemoryContext context_ = CurrentMemoryContext;
-    BufFile *file_ = nullptr; // until the first write
+    Vector<char> start_; // all the bytes, until there is a file
+    BufFile *file_ = nullptr;
     uint64 size_ = 0;
     uint64 position_ = 0;
     MemoryContextCallback on_reset_{};
