@@ -70,6 +70,25 @@ SELECT count(*) FROM big WHERE v = md5((id + id % 2)::text);
 -- Each batch still keeps to one stretch of the table.
 SELECT min(id), max(id) FROM ONLY big WHERE id % 2 = 1 GROUP BY xmin::text ORDER BY 1;
 
+-- A batch spans partitions, up to 32. With a trigger, each has a statement that locks no other.
+CREATE TABLE wide (id integer, c0 integer) PARTITION BY RANGE (id);
+DO $$ BEGIN
+    FOR i IN 0..39 LOOP
+        EXECUTE format('CREATE TABLE wide_%s PARTITION OF wide FOR VALUES FROM (%s) TO (%s)', i, i * 2, i * 2 + 2);
+    END LOOP;
+END $$;
+INSERT INTO wide SELECT generate_series(0, 79), 0;
+CALL restock.bulk_update('wide', 'SELECT generate_series(0, 79) AS id, 1 AS c0', '{id}');
+SELECT min(id), max(id), sum(c0) FROM wide GROUP BY xmin::text ORDER BY 1;
+CREATE FUNCTION count_locks() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    NEW.c0 := count(DISTINCT relation) FROM pg_locks WHERE pid = pg_backend_pid() AND relation::regclass::text ~ '^wide_';
+    RETURN NEW;
+END $$;
+CREATE TRIGGER count_locks BEFORE UPDATE ON wide FOR EACH ROW EXECUTE FUNCTION count_locks();
+CALL restock.bulk_update('wide', 'SELECT generate_series(0, 79) AS id, 9 AS c0', '{id}', 5);
+SELECT c0 AS partitions_locked, count(*) FROM wide GROUP BY 1 ORDER BY 1;
+
 -- Bad calls.
 CALL restock.bulk_update('sale', 'fix', '{id}', 0);
 CALL restock.bulk_update('sale', 'fix', '{id}', NULL);

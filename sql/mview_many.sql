@@ -1,5 +1,6 @@
--- Small partitions are refreshed by row changes when there are many, and large ones are swapped.
+-- Small partitions are refreshed by row changes, and large ones are swapped.
 CREATE EXTENSION pg_restock;
+SET restock.min_swap_size = '128kB';
 CREATE TABLE fact (day integer, shop integer, n integer) PARTITION BY RANGE (day);
 DO $$ BEGIN
     FOR day IN 0..59 LOOP

@@ -124,6 +124,7 @@ SELECT published FROM restock.publish('numbered', 'SELECT g % 2 AS d FROM genera
 SELECT n, q FROM numbered UNION ALL SELECT n, q FROM numbered_rejects ORDER BY n;
 
 -- Rows that the source itself writes to the target are not swapped away.
+SET restock.min_swap_size = 0;
 CREATE TABLE loop (n integer);
 CREATE FUNCTION sneak(integer) RETURNS integer LANGUAGE sql AS 'INSERT INTO loop VALUES (-1) RETURNING $1';
 SELECT * FROM restock.publish('loop', 'SELECT CASE WHEN g = 900 THEN sneak(g) ELSE g END AS n FROM generate_series(1, 1000) g');

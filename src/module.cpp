@@ -5,6 +5,7 @@
 #include "pg/locks.h"
 #include "rewrite/hooks.h"
 #include "rewrite/settings.h"
+#include "storage/replacement.h"
 
 extern "C" {
 #include "utils/plancache.h"
@@ -54,6 +55,11 @@ void _PG_init()
                             "Longest total wait for locks in a call with no lock_wait argument.",
                             nullptr, &restock::lock_wait_setting, 60 * 1000, 0, INT_MAX,
                             PGC_USERSET, GUC_UNIT_MS, nullptr, nullptr, nullptr);
+    DefineCustomIntVariable(
+        "restock.min_swap_size",
+        "Least size of a partition's new rows that is swapped in, not inserted.", nullptr,
+        &restock::min_swap_size_setting, 128, 0, MAX_KILOBYTES, PGC_USERSET, GUC_UNIT_KB, nullptr,
+        nullptr, nullptr);
     DefineCustomStringVariable("restock.injection_point",
                                "For tests: the point at which calls wait.", nullptr,
                                &restock::injection_point_setting, nullptr, PGC_SUSET,

@@ -1,12 +1,12 @@
 #include "check/index_probe.h"
 
+#include "pg/catalog.h"
 #include "pg/indexes.h"
 
 extern "C" {
 #include "access/relscan.h"
 #include "access/stratnum.h"
 #include "catalog/index.h"
-#include "catalog/pg_inherits.h"
 }
 
 namespace restock {
@@ -107,7 +107,7 @@ Vector<Oid> conflict_operators(Relation index)
 Vector<Oid> leaf_indexes(Oid index)
 {
     Vector<Oid> leaves;
-    for (const Oid member : each_oid(find_all_inheritors(index, NoLock, nullptr)))
+    for (const Oid member : self_and_descendants(index))
         if (get_rel_relkind(member) == RELKIND_INDEX)
             leaves.push_back(member);
     return leaves;

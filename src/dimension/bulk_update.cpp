@@ -1,7 +1,7 @@
 // restock.bulk_update()
 //
 // One diff finds the rows that need a change, and notes their places. Each batch then updates some
-// of one leaf's rows by place. Rows that have left their places meanwhile are updated by key.
+// of them by place. Rows that have left their places meanwhile are updated by key.
 #include "check/id_set.h"
 #include "dimension/diff.h"
 #include "dimension/direct_write.h"
@@ -24,6 +24,8 @@ namespace restock::dimension {
 namespace {
 
 constexpr int most_tries = 10;
+// Of a batch, which keeps locks on each of them and on their indexes.
+constexpr int most_leaves = 32;
 constexpr int notice_interval_ms = 10 * 1000;
 
 class BulkUpdate final : public DiffHandler {
@@ -49,10 +51,13 @@ private:
     int number_column() const { return place_column() + Place::column_count; }
     const char *update_where(const char *condition) const;
     const char *condition_by_key() const;
-    int read_batch(By by, Tuplestorestate *rows);
-    Vector<uint64> update_directly(const Leaf &leaf, Tuplestorestate *rows) const;
-    Vector<uint64> update_by_statement(const Leaf &leaf, Tuplestorestate *rows) const;
-    void update_batch(By by, const Leaf &leaf, Tuplestorestate *rows);
+    std::optional<int> next_leaf();
+    void read_rows(std::optional<int> only_leaf, uint64 most, Tuplestorestate *rows);
+    void update_directly(const Leaf &leaf, Tuplestorestate *rows, Vector<uint64> &done) const;
+    void update_by_statement(const Leaf &leaf, Tuplestorestate *rows, Vector<uint64> &done) const;
+    void update_leaf(const Leaf &leaf, Tuplestorestate *rows, Vector<uint64> &done) const;
+    void update_by_place(Tuplestorestate *rows, LockBudget &locks, Vector<uint64> &done);
+    uint64 update_by_key(Tuplestorestate *rows);
     void commit_batch(By by);
     void report(int unless_within_ms);
 
@@ -151,35 +156,42 @@ const char *BulkUpdate::condition_by_key() const
     return condition.text();
 }
 
-// The next pending rows. By place they are all of one leaf, whose number this returns.
-int BulkUpdate::read_batch(By by, Tuplestorestate *rows)
+// Of the next record, if there is one.
+std::optional<int> BulkUpdate::next_leaf()
 {
-    int leaf = 0;
-    for (uint64 count = 0; count < batch_size_ && file_.has(next_id_);) {
+    if (!file_.has(next_id_))
+        return std::nullopt;
+    char *record = file_.read(next_id_).bytes;
+    return take<Header>(record)->leaf;
+}
+
+// The next pending rows, in place of those that the store has.
+void BulkUpdate::read_rows(std::optional<int> only_leaf, uint64 most, Tuplestorestate *rows)
+{
+    tuplestore_clear(rows);
+    for (uint64 count = 0; count < most && file_.has(next_id_);) {
         const PlaceFile::Record record = file_.read(next_id_);
         char *part = record.bytes;
         const Header &header = *take<Header>(part);
-        if (by == By::place && count > 0 && header.leaf != leaf)
+        if (header.leaf != only_leaf.value_or(header.leaf))
             break;
         if (pending_.contains(header.number)) {
             HeapTupleData tuple{header.length, {}, InvalidOid, take<HeapTupleHeaderData>(part)};
             tuplestore_puttuple(rows, &tuple);
-            leaf = header.leaf;
             count++;
         }
         next_id_ = record.next_id;
         pfree(record.bytes);
     }
-    return leaf;
 }
 
-// These two return the numbers of the rows that were still in their places.
-Vector<uint64> BulkUpdate::update_directly(const Leaf &leaf, Tuplestorestate *rows) const
+// These add the numbers of the rows that were still in their places.
+void BulkUpdate::update_directly(const Leaf &leaf, Tuplestorestate *rows,
+                                 Vector<uint64> &done) const
 {
-    Vector<uint64> numbers;
     Vector<LeafUpdater::Assignment> assignments;
     Relation table = table_open(leaf.relid, NoLock);
-    LeafUpdater updater(table);
+    LeafUpdater updater(table, LeafUpdater::OldVersions::left_to_vacuum);
     const auto update = [&](const Datum *values, const bool *nulls) {
         assignments.clear();
         for (int i = 0; i < place_column(); i++)
@@ -187,58 +199,90 @@ Vector<uint64> BulkUpdate::update_directly(const Leaf &leaf, Tuplestorestate *ro
                 assignments.push_back({leaf.positions[column], values[i], nulls[i]});
         const Place place = Place::load(values + place_column());
         if (updater.update(place.tid, place.inserter, assignments))
-            numbers.push_back(values[number_column()]);
+            done.push_back(values[number_column()]);
     };
     updater.run([&] { for_each_stored_row(rows, row_type_, update); });
     updater.finish();
     table_close(table, NoLock);
-    return numbers;
 }
 
-Vector<uint64> BulkUpdate::update_by_statement(const Leaf &leaf, Tuplestorestate *rows) const
+void BulkUpdate::update_by_statement(const Leaf &leaf, Tuplestorestate *rows,
+                                     Vector<uint64> &done) const
 {
-    const char *update = update_where(Place::condition(place_column(), leaf.relid));
-    const SqlResult result = run_sql(psprintf("%s RETURNING r.c%d", update, number_column()), {},
-                                     {.rows = rows, .row_type = row_type_});
-    Vector<uint64> numbers;
+    const bool can_prune =
+        leaf.relid != target_->relid() && is_within(leaf.relid, target_->relid());
+    const char *update =
+        update_where(psprintf("%s AND %s", Place::condition(place_column(), leaf.relid),
+                              can_prune ? partition_condition(leaf.relid) : "true"));
+    SqlResult result;
+    const auto run = [&] {
+        result = run_sql(psprintf("%s RETURNING r.c%d", update, number_column()), {},
+                         {.rows = rows, .row_type = row_type_});
+    };
+    if (can_prune)
+        with_catalog_first(run);
+    else
+        run();
     for (size_t row = 0; row < result.rows.size(); row++)
-        numbers.push_back(*result.value(row, 0));
-    return numbers;
+        done.push_back(*result.value(row, 0));
 }
 
-void BulkUpdate::update_batch(By by, const Leaf &leaf, Tuplestorestate *rows)
+void BulkUpdate::update_leaf(const Leaf &leaf, Tuplestorestate *rows, Vector<uint64> &done) const
 {
-    if (tuplestore_tuple_count(rows) == 0)
-        return;
-    LockBudget locks = LockBudget::from_setting();
-    table_close(locks.open(target_->relid(), RowExclusiveLock), NoLock);
-    if (by == By::key) {
-        updated_ +=
-            run_sql(update_where(condition_by_key()), {}, {.rows = rows, .row_type = row_type_})
-                .processed;
-        return;
-    }
     // Places mean nothing once the leaf has been rewritten, exchanged or dropped.
-    locks.lock(leaf.relid, RowExclusiveLock);
     HeapTuple entry = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(leaf.relid));
     if (entry == nullptr || compat::file_number(form_of<Form_pg_class>(entry)) != leaf.file)
         return;
-    const Vector<uint64> numbers = can_write_directly(*target_, leaf, feed_->attributes())
-                                       ? update_directly(leaf, rows)
-                                       : update_by_statement(leaf, rows);
-    for (const uint64 number : numbers)
-        pending_.remove(number);
-    updated_ += numbers.size();
+    if (can_write_directly(*target_, leaf, feed_->attributes()))
+        update_directly(leaf, rows, done);
+    else
+        update_by_statement(leaf, rows, done);
+}
+
+// Waits only for its first leaf: whoever has a later one may be waiting for an earlier.
+void BulkUpdate::update_by_place(Tuplestorestate *rows, LockBudget &locks, Vector<uint64> &done)
+{
+    uint64 room = batch_size_;
+    for (int count = 0; count < most_leaves && room > 0; count++) {
+        const std::optional<int> number = next_leaf();
+        if (!number)
+            return;
+        const Leaf &leaf = target_->leaves()[*number];
+        if (count == 0)
+            locks.lock(leaf.relid, RowExclusiveLock);
+        else if (!ConditionalLockRelationOid(leaf.relid, RowExclusiveLock))
+            return;
+        read_rows(number, room, rows);
+        room -= tuplestore_tuple_count(rows);
+        update_leaf(leaf, rows, done);
+    }
+}
+
+uint64 BulkUpdate::update_by_key(Tuplestorestate *rows)
+{
+    read_rows(std::nullopt, batch_size_, rows);
+    if (tuplestore_tuple_count(rows) == 0)
+        return 0;
+    return run_sql(update_where(condition_by_key()), {}, {.rows = rows, .row_type = row_type_})
+        .processed;
 }
 
 // A batch is tried again if it meets a deadlock, or a row that is moving to another partition.
 void BulkUpdate::commit_batch(By by)
 {
     const uint64 first_id = next_id_;
+    Vector<uint64> in_place;
+    uint64 by_key = 0;
     for (int tries = 1;; tries++) {
         Tuplestorestate *rows = tuplestore_begin_heap(false, false, maintenance_work_mem / 4);
-        const Leaf &leaf = target_->leaves()[read_batch(by, rows)];
-        ErrorData *error = try_in_subtransaction([&] { update_batch(by, leaf, rows); });
+        ErrorData *error = try_in_subtransaction([&] {
+            LockBudget locks = LockBudget::from_setting();
+            table_close(locks.open(target_->relid(), RowExclusiveLock), NoLock);
+            if (by == By::place)
+                update_by_place(rows, locks, in_place);
+            else
+                by_key = update_by_key(rows);
+        });
         tuplestore_end(rows);
         if (error == nullptr)
             break;
@@ -247,8 +291,12 @@ void BulkUpdate::commit_batch(By by)
             ReThrowError(error);
         SPI_rollback();
         next_id_ = first_id;
+        in_place.clear();
     }
     SPI_commit();
+    for (const uint64 number : in_place)
+        pending_.remove(number);
+    updated_ += in_place.size() + by_key;
 }
 
 void BulkUpdate::report(int unless_within_ms)

@@ -65,7 +65,7 @@ Tally write_directly(const ChangeShape &shape, RejectStore &rows)
     };
 
     Vector<LeafUpdater::Assignment> assignments;
-    LeafUpdater updater(shape.target->table());
+    LeafUpdater updater(shape.target->table(), LeafUpdater::OldVersions::weeded);
     const auto update = [&](Action action, const Datum *values, const bool * /*nulls*/) {
         const Place place = Place::load(values + shape.place_column);
         if (!updater.update(place.tid, place.inserter, assignments))

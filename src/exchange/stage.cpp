@@ -67,23 +67,25 @@ void append_storage(StringInfo sql, Relation target)
 }
 
 // No SQL gives a dropped column a width, and the rest would take a statement for each column.
-void match_column_storage(Oid stage, AttrNumber number, const FormData_pg_attribute &model)
+void match_column_storage(Oid stage, const FormData_pg_attribute &made,
+                          const FormData_pg_attribute &model)
 {
+    if (!model.attisdropped && made.attcompression == model.attcompression &&
+        made.attstorage == model.attstorage)
+        return;
     if (model.attisdropped) {
-        RemoveAttributeById(stage, number);
+        RemoveAttributeById(stage, made.attnum);
         CommandCounterIncrement();
     }
-    HeapTuple row = copy_catalog_row(ATTNUM, ObjectIdGetDatum(stage), Int16GetDatum(number));
+    HeapTuple row = copy_catalog_row(ATTNUM, ObjectIdGetDatum(stage), Int16GetDatum(made.attnum));
     FormData_pg_attribute &column = *form_of<Form_pg_attribute>(row);
-    if (!model.attisdropped && column.attcompression == model.attcompression &&
-        column.attstorage == model.attstorage)
-        return;
     column.attlen = model.attlen;
     column.attbyval = model.attbyval;
     column.attalign = model.attalign;
     column.attstorage = model.attstorage;
     column.attcompression = model.attcompression;
     update_catalog_row(AttributeRelationId, row);
+    CommandCounterIncrement();
 }
 
 } // namespace
@@ -120,11 +122,13 @@ RESTOCK_FUNCTION(create_stage)
     });
 
     const Oid stage = RangeVarGetRelid(name, NoLock, false);
-    for (size_t i = 0; i < columns.size(); i++) {
-        const auto number = static_cast<AttrNumber>(i + 1);
-        match_column_storage(stage, number, *TupleDescAttr(attributes, columns[i]));
-        CommandCounterIncrement();
-        copy_statistics_settings(target_id, static_cast<AttrNumber>(columns[i] + 1), stage, number);
+    Relation table = table_open(stage, NoLock);
+    TupleDesc made = CreateTupleDescCopy(RelationGetDescr(table));
+    table_close(table, NoLock);
+    for (int i = 0; i < made->natts; i++) {
+        const FormData_pg_attribute &model = *TupleDescAttr(attributes, columns[i]);
+        match_column_storage(stage, *TupleDescAttr(made, i), model);
+        copy_statistics_settings(target_id, model.attnum, stage, TupleDescAttr(made, i)->attnum);
     }
     CommandCounterIncrement();
     // Kept until commit, the lock would hold up another session's exchange for no gain.

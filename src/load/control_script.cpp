@@ -1,9 +1,9 @@
 #include "load/control_script.h"
 
+#include "pg/catalog.h"
 #include "pg/names.h"
 
 extern "C" {
-#include "catalog/pg_inherits.h"
 #include "mb/pg_wchar.h"
 #include "parser/scansup.h"
 }
@@ -203,10 +203,10 @@ Oid find_table(const ctl::Table &table, bool missing_ok)
 
 Oid find_partition(Oid table, const ctl::Name &name)
 {
-    const List *tree = find_all_inheritors(table, NoLock, nullptr);
+    const Vector<Oid> tree = self_and_descendants(table);
     for (const char *spelling : spellings(name)) {
         Vector<Oid> found;
-        for (const Oid relid : each_oid(tree)) {
+        for (const Oid relid : tree) {
             const char *own = get_rel_name(relid);
             if (relid != table && own != nullptr && strcmp(own, spelling) == 0 &&
                 get_rel_relispartition(relid))

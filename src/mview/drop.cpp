@@ -5,23 +5,16 @@
 #include "pg/names.h"
 #include "pg/sql.h"
 
+#include "pg/catalog.h"
+
 extern "C" {
 #include "catalog/dependency.h"
-#include "catalog/pg_inherits.h"
 #include "commands/event_trigger.h"
 #include "commands/tablecmds.h"
 }
 
 namespace restock {
 namespace {
-
-Vector<Oid> with_partitions(Oid table)
-{
-    Vector<Oid> members;
-    for (const Oid member : each_oid(find_all_inheritors(table, NoLock, nullptr)))
-        members.push_back(member);
-    return members;
-}
 
 void forget(const Mview &mview, LockBudget &locks)
 {
@@ -54,7 +47,7 @@ RESTOCK_FUNCTION(drop_mview)
     LockBudget locks = LockBudget::from_setting();
     lock_whole_mview(callers_mview(table), locks);
     const Mview mview = callers_mview(table);
-    locks.lock_exclusively(with_partitions(table));
+    locks.lock_exclusively(self_and_descendants(table));
     forget(mview, locks);
     if (!mview.prebuilt)
         run_sql(psprintf("DROP TABLE %s", qualified_name(table)));
@@ -89,7 +82,7 @@ RESTOCK_FUNCTION(follow_mview_owners)
         if (owner == previous || !OidIsValid(owner) || !OidIsValid(previous))
             continue;
         ATExecChangeOwner(mview.definition, owner, true, AccessExclusiveLock);
-        for (const Oid member : with_partitions(mview.table))
+        for (const Oid member : self_and_descendants(mview.table))
             if (owner_of(member) == previous)
                 ATExecChangeOwner(member, owner, true, AccessExclusiveLock);
         CommandCounterIncrement();

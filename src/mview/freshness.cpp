@@ -169,13 +169,7 @@ void judge(Freshness &freshness, const Structure &structure, Snapshot snapshot)
 {
     Survey &survey = freshness.survey = *structure.survey;
     survey.snapshot = snapshot;
-    survey.parts = {};
-    for (const PartSurvey &known : structure.survey->parts) {
-        PartSurvey &part = survey.parts.push_back({});
-        part.part = known.part;
-        part.sources = known.sources;
-        part.is_new = known.is_new;
-    }
+    survey.parts = structure.survey->unjudged_parts();
     const PendingChanges none;
     judge_parts(survey, none);
     freshness.fact_leaves =

@@ -113,6 +113,7 @@ void Layout::read_calendar(const PendingChanges &pending, Snapshot snapshot)
     for (const Owned &entry : owned)
         spans.push_back(entry.keys);
 
+    depends_on_rows = true;
     MemoryContext lasting = CurrentMemoryContext;
     scan_rows(pending.rows_of(mapping.calendar), snapshot, [&](TupleTableSlot *row) {
         bool is_null = false;
@@ -233,8 +234,10 @@ bool Layout::assign_pieces(bool prebuilt, const PendingChanges &pending, Snapsho
                 piece.image.push_back(image_of(keys, false));
         view_keys.normalize(piece.image);
         const auto has_rows = [&](Oid leaf) { return pending.has_rows(leaf, snapshot); };
-        if (!assign(i, may_add_parts) &&
-            std::any_of(piece.leaves.begin(), piece.leaves.end(), has_rows))
+        if (assign(i, may_add_parts))
+            continue;
+        depends_on_rows = true;
+        if (std::any_of(piece.leaves.begin(), piece.leaves.end(), has_rows))
             return false;
     }
     return true;

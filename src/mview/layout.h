@@ -41,6 +41,7 @@ public:
     KeySpace view_keys;
     Vector<Piece> pieces;
     Vector<Part> parts;
+    bool depends_on_rows = false; // and not on the catalogs alone
 
 private:
     void add_pieces(Relation table, const Span &within, const PendingChanges &pending);

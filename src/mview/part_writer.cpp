@@ -6,10 +6,10 @@
 #include "pg/sql.h"
 #include "pg/trees.h"
 #include "pg/types.h"
+#include "storage/analyze.h"
 #include "storage/appender.h"
 #include "storage/replacement.h"
 #include "storage/router.h"
-#include "storage/statistics.h"
 
 extern "C" {
 #include "optimizer/optimizer.h"
@@ -78,7 +78,6 @@ Vector<Oid> leaves_in_use(const Part &part)
 // be noticed by a trigger or policy.
 bool is_small(const PartSurvey &part, const PendingChanges &pending)
 {
-    constexpr BlockNumber most_pages = 32;
     uint64 pages = 0;
     bool is_plain = !IsolationUsesXactSnapshot() && !part.leaves(Source::Role::fact).empty();
     for (const Source &source : part.sources) {
@@ -93,7 +92,7 @@ bool is_small(const PartSurvey &part, const PendingChanges &pending)
                         !table->rd_rel->relrowsecurity && table->rd_rules == nullptr;
         table_close(table, NoLock);
     }
-    return is_plain && pages <= most_pages;
+    return is_plain && pages * BLCKSZ < Replacement::least_bytes();
 }
 
 void delete_all(Oid leaf, Snapshot snapshot)
@@ -261,12 +260,12 @@ bool needs_row_changes(Oid table)
 }
 
 uint64 write_part(const Survey &survey, PartSurvey &part, const History *history,
-                  const Partials *partials, PendingChanges &pending, bool one_of_many,
-                  SwapPlan &plan, LockBudget &locks)
+                  const Partials *partials, PendingChanges &pending, SwapPlan &plan,
+                  LockBudget &locks)
 {
     // Before the writer opens any of them itself.
     const Vector<Oid> in_use = leaves_in_use(part.part);
-    PartWriter writer(survey, part, history, in_use, one_of_many && is_small(part, pending), locks);
+    PartWriter writer(survey, part, history, in_use, is_small(part, pending), locks);
     if (partials != nullptr)
         partials->merge_into(part, writer);
     else

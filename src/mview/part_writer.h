@@ -14,7 +14,7 @@ bool needs_row_changes(Oid table);
 // number. History, if any, is carried over. The rows come from the partial aggregates, if given.
 // The caller has locked the part and its sources.
 uint64 write_part(const Survey &survey, PartSurvey &part, const History *history,
-                  const Partials *partials, PendingChanges &pending, bool one_of_many,
-                  SwapPlan &plan, LockBudget &locks);
+                  const Partials *partials, PendingChanges &pending, SwapPlan &plan,
+                  LockBudget &locks);
 
 } // namespace restock

@@ -8,7 +8,6 @@
 
 extern "C" {
 #include "catalog/partition.h"
-#include "catalog/pg_inherits.h"
 #include "commands/defrem.h"
 #include "commands/tablespace.h"
 #include "utils/ruleutils.h"
@@ -58,15 +57,6 @@ bool create_partition_table(const Survey &survey, PartSurvey &part)
     part.sources.push_back({part.part.relid, Source::Role::own, {}, {}});
     give_replica_identity(part.part.relid);
     return attaches;
-}
-
-Vector<Oid> default_tables_of(Oid view)
-{
-    Vector<Oid> tables;
-    if (const Oid root = get_default_partition_oid(view); OidIsValid(root))
-        for (const Oid member : each_oid(find_all_inheritors(root, NoLock, nullptr)))
-            tables.push_back(member);
-    return tables;
 }
 
 void refuse_locking_out_readers(const Survey &survey, const Part &part)

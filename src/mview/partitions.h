@@ -10,10 +10,8 @@ namespace restock {
 // that nobody else can see yet may get it at once, and this then returns true.
 bool create_partition_table(const Survey &survey, PartSurvey &part);
 
-// The view's default partition with its subpartitions, which attaching needs to itself.
-Vector<Oid> default_tables_of(Oid view);
-
-// For a part that must be attached before it is computed: raises an error if there are any.
+// For a part that must be attached before it is computed: raises an error if the view has a default
+// partition.
 void refuse_locking_out_readers(const Survey &survey, const Part &part);
 
 // The default partition loses the rows that the part has computed anew.

@@ -4,13 +4,13 @@
 #include "mview/part_writer.h"
 #include "mview/partitions.h"
 #include "mview/used_keys.h"
+#include "pg/catalog.h"
 #include "pg/subtransaction.h"
-#include "storage/replacement.h"
+#include "storage/heap_scan.h"
 
 extern "C" {
 #include "catalog/dependency.h"
 #include "catalog/partition.h"
-#include "catalog/pg_inherits.h"
 }
 
 namespace restock {
@@ -22,13 +22,27 @@ bool can_follow_publish(const Survey &survey)
     return survey.unusable == nullptr && survey.definition.opaque == nullptr;
 }
 
+// No other publish can change the leaf before we end.
+bool is_ours_alone(Oid leaf, const PendingChanges &pending)
+{
+    LOCKTAG tag;
+    SET_LOCKTAG_RELATION(tag, MyDatabaseId, leaf);
+    return pending.replaces(leaf) ||
+           (pending.changes(leaf) && LockHeldByMe(&tag, ShareRowExclusiveLock));
+}
+
 bool ensure_tracking(const Survey &survey, LockBudget &locks)
 {
     const int32 id = survey.mview.id;
-    bool changed = ensure_tracking(id, survey.own_table(),
-                                   PendingChanges().leaves_of(survey.mview.table), locks);
+    // Of a partitioned table's many leaves, only those that lack a trigger need a look.
+    const auto ensure = [&](const BaseTable &table, std::span<const Oid> leaves) {
+        const bool is_tree = get_rel_relkind(table.relid) == RELKIND_PARTITIONED_TABLE;
+        return ensure_tracking(id, table, is_tree ? std::span<const Oid>(survey.untracked) : leaves,
+                               locks);
+    };
+    bool changed = ensure(survey.own_table(), {&survey.mview.table, 1});
     for (size_t i = 0; i < survey.definition.tables.size(); i++)
-        changed |= ensure_tracking(id, survey.definition.tables[i], survey.leaves[i], locks);
+        changed |= ensure(survey.definition.tables[i], survey.leaves[i]);
     return changed;
 }
 
@@ -40,13 +54,13 @@ bool lock_whole_mview(const Mview &mview, LockBudget &locks)
     return relation_exists(mview.table) && find_mview(mview.table).has_value();
 }
 
-Survey *RefreshBatch::survey_now(const Mview &mview)
+Survey *RefreshBatch::survey_now(const Mview &mview, const Survey *earlier)
 {
     // The survey would wait for these without a limit.
     locks_.lock(mview.table, AccessShareLock);
     for (const Oid table : tables_named_by(mview))
         locks_.lock(table, AccessShareLock);
-    return survey_mview(mview, pending_, InvalidSnapshot);
+    return survey_mview(mview, pending_, InvalidSnapshot, earlier);
 }
 
 // Keeps no lock: whoever we are about to wait for will need its tables to itself.
@@ -54,7 +68,7 @@ Survey *RefreshBatch::look_ahead(const Mview &mview)
 {
     Survey *survey = nullptr;
     run_and_roll_back([&] {
-        survey = survey_now(mview);
+        survey = survey_now(mview, nullptr);
         UnregisterSnapshot(survey->snapshot);
         survey->snapshot = InvalidSnapshot;
     });
@@ -76,7 +90,7 @@ bool RefreshBatch::lock_parts(Work &work, Vector<Oid> &locked)
     // Two publishers may need the same new partition, unless one has its only source to itself.
     for (const PartSurvey *part : work.parts) {
         const Vector<Oid> facts = part->leaves(Source::Role::fact);
-        if (part->is_new && (facts.size() != 1 || !pending_.replaces(facts[0]))) {
+        if (part->is_new && (facts.size() != 1 || !is_ours_alone(facts[0], pending_))) {
             locks_.take_turn(mview.definition);
             note(mview.definition);
         }
@@ -109,7 +123,7 @@ bool RefreshBatch::settle(Work &work, const Mview &mview)
 {
     const bool for_publish = work.request.is_for_publish();
     Vector<Oid> locked;
-    for (work.survey = look_ahead(mview);; work.survey = survey_now(mview)) {
+    for (work.survey = look_ahead(mview);; work.survey = survey_now(mview, work.survey)) {
         if (!for_publish)
             require_usable(*work.survey, work.request);
         if (!for_publish || can_follow_publish(*work.survey))
@@ -169,7 +183,7 @@ void RefreshBatch::drop_later(Work &work, const Part &part)
     if (const Oid default_partition = get_default_partition_oid(view);
         OidIsValid(default_partition))
         plan_.lock_also(default_partition);
-    for (const Oid member : each_oid(find_all_inheritors(part.relid, NoLock, nullptr)))
+    for (const Oid member : self_and_descendants(part.relid))
         plan_.lock_also(member);
 }
 
@@ -223,8 +237,8 @@ void RefreshBatch::prepare_parts(Work &work)
         else if (action == Request::Action::verify)
             verify_part(survey, *part, history, pending_);
         else
-            work.outcome.rows += write_part(survey, *part, history, work.partials, pending_,
-                                            work.parts.size() > Replacement::many, plan_, locks_);
+            work.outcome.rows +=
+                write_part(survey, *part, history, work.partials, pending_, plan_, locks_);
         if (history != nullptr)
             history->remember(*part, pending_);
     }
@@ -354,9 +368,25 @@ void RefreshBatch::record_part(const Survey &survey, PartSurvey &part, const Hor
     record_state(survey, part, horizon, record);
 }
 
+// Rows that we have inserted into the view are logged like anybody's.
+void RefreshBatch::forget_own_writes(const Work &work) const
+{
+    Vector<Oid> written;
+    for (const PartSurvey *part : work.parts)
+        for (const Oid leaf : part->part.leaves)
+            if (pending_.changes(leaf) && !pending_.replaces(leaf))
+                written.push_back(leaf);
+    if (written.empty())
+        return;
+    Snapshot latest = register_latest_snapshot();
+    trim_change_log(work.survey->mview.id, latest, written);
+    UnregisterSnapshot(latest);
+}
+
 void RefreshBatch::record(Work &work)
 {
     work.horizon.end_own_writes();
+    forget_own_writes(work);
     for (size_t i = 0; i < work.parts.size(); i++)
         if (!pending_.drops(work.parts[i]->part.relid))
             record_part(*work.survey, *work.parts[i], work.horizon, work.records[i]);

@@ -44,7 +44,7 @@ private:
         const Partials *partials = nullptr; // if the rows came from those
     };
 
-    Survey *survey_now(const Mview &mview);
+    Survey *survey_now(const Mview &mview, const Survey *earlier);
     Survey *look_ahead(const Mview &mview);
     bool lock_parts(Work &work, Vector<Oid> &locked);
     bool settle(Work &work, const Mview &mview);
@@ -59,6 +59,7 @@ private:
     void begin_swap() override;
     void record_part(const Survey &survey, PartSurvey &part, const Horizon &horizon,
                      const PartRecord &record) const;
+    void forget_own_writes(const Work &work) const;
     void record(Work &work);
 
     SwapPlan &plan_;

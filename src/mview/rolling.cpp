@@ -1,8 +1,9 @@
 #include "mview/rolling.h"
 
+#include "pg/catalog.h"
+
 extern "C" {
 #include "catalog/partition.h"
-#include "catalog/pg_inherits.h"
 }
 
 namespace restock {
@@ -48,7 +49,7 @@ void ViewsOfRoll::declare(Oid table, std::span<const Oid> leaving, bool rows_mov
         // What follow() may swap, so that it waits for no reader.
         const Oid swapped = rows_move ? mview.table : get_default_partition_oid(mview.table);
         if (OidIsValid(swapped))
-            for (const Oid member : each_oid(find_all_inheritors(swapped, NoLock, nullptr)))
+            for (const Oid member : self_and_descendants(swapped))
                 plan_.lock_also(member);
     }
 }

@@ -185,7 +185,12 @@ PartitionBoundSpec *bound_of_partition(Oid partition)
         return nullptr;
     bool is_null = false;
     const Datum stored = SysCacheGetAttr(RELOID, row, Anum_pg_class_relpartbound, &is_null);
-    void *bound = is_null ? nullptr : stringToNode(TextDatumGetCString(stored));
+    void *bound = nullptr;
+    if (!is_null) {
+        char *source = TextDatumGetCString(stored);
+        bound = stringToNode(source);
+        pfree(source);
+    }
     ReleaseSysCache(row);
     return static_cast<PartitionBoundSpec *>(bound);
 }

@@ -2,6 +2,7 @@
 
 #include "mview/states.h"
 #include "pg/catalog.h"
+#include "pg/catalog_cache.h"
 #include "pg/trees.h"
 
 extern "C" {
@@ -84,6 +85,8 @@ public:
                     leaf, definition.is_fact(i) ? Source::Role::fact : Source::Role::other,
                     triggers,
                     pending.attaches(leaf) ? LeafPrint{} : fingerprint_leaf(leaf, triggers)};
+                if (source.print.untracked != nullptr)
+                    survey.untracked.push_back(leaf);
                 (definition.is_fact(i) ? facts : others).push_back(source);
             }
         }
@@ -112,7 +115,9 @@ void add_part(Survey &survey, const Part &part, const Fingerprints &fingerprints
     result.is_new = !OidIsValid(part.relid);
     Vector<Source> &sources = result.sources;
     for (const Oid leaf : part.leaves)
-        sources.push_back({leaf, Source::Role::own, {}, fingerprint_leaf(leaf, {})});
+        if (sources.push_back({leaf, Source::Role::own, {}, fingerprint_leaf(leaf, {})})
+                .print.untracked != nullptr)
+            survey.untracked.push_back(leaf);
     for (const Source &source : fingerprints.others)
         sources.push_back(source);
     if (!survey.layout.has_value()) {
@@ -127,6 +132,39 @@ void add_part(Survey &survey, const Part &part, const Fingerprints &fingerprints
     for (const Part &other : survey.layout->parts)
         if (part.bound->is_default && OidIsValid(other.relid))
             sources.push_back({other.relid, Source::Role::sibling, {}, {}});
+}
+
+void take_snapshot(Survey &survey, Snapshot given)
+{
+    if (given == InvalidSnapshot)
+        CommandCounterIncrement();
+    survey.snapshot = given != InvalidSnapshot ? given : RegisterSnapshot(GetLatestSnapshot());
+}
+
+void find_parts(Survey &survey, Relation table, const PendingChanges &pending, Snapshot snapshot)
+{
+    const Fingerprints fingerprints(survey, pending);
+    take_snapshot(survey, snapshot);
+    find_layout(survey, table, pending);
+
+    survey.fingerprint = survey.definition.fingerprint;
+    for (const AttrNumber column : survey.columns)
+        survey.fingerprint = hash_combine64(survey.fingerprint, column);
+    const Oid view = survey.mview.table;
+    if (!survey.layout.has_value()) {
+        add_part(survey, {view, nullptr, pending.leaves_of(view), {}}, fingerprints);
+        return;
+    }
+    for (const Part &part : survey.layout->parts)
+        add_part(survey, part, fingerprints);
+}
+
+// Its fingerprints are then only older, which errs towards stale.
+bool still_describes_parts(const Survey &earlier)
+{
+    CommandCounterIncrement();
+    return earlier.catalogs == catalog_generation() && earlier.layout.has_value() &&
+           !earlier.layout->depends_on_rows;
 }
 
 } // namespace
@@ -156,6 +194,19 @@ const char *Survey::why_untracked(const PartSurvey &part) const
         if (const char *why = why_untrackable(mview.id, table))
             return why;
     return part.why_untracked();
+}
+
+Vector<PartSurvey> Survey::unjudged_parts() const
+{
+    Vector<PartSurvey> copies;
+    copies.reserve(parts.size());
+    for (const PartSurvey &known : parts) {
+        PartSurvey &part = copies.push_back({});
+        part.part = known.part;
+        part.sources = known.sources;
+        part.is_new = known.is_new;
+    }
+    return copies;
 }
 
 BaseTable Survey::own_table() const
@@ -190,11 +241,13 @@ const char *match_columns(const Query *query, Relation table, std::span<const in
     return nullptr;
 }
 
-Survey *survey_mview(const Mview &mview, const PendingChanges &pending, Snapshot snapshot)
+Survey *survey_mview(const Mview &mview, const PendingChanges &pending, Snapshot snapshot,
+                     const Survey *earlier)
 {
     auto *survey = make<Survey>();
     survey->mview = mview;
     AcceptInvalidationMessages();
+    survey->catalogs = catalog_generation();
     Relation table = table_open(mview.table, AccessShareLock);
     survey->unusable = why_unusable(*survey, table);
     if (survey->unusable != nullptr) {
@@ -202,24 +255,14 @@ Survey *survey_mview(const Mview &mview, const PendingChanges &pending, Snapshot
         return survey;
     }
 
-    const Fingerprints fingerprints(*survey, pending);
-    survey->snapshot = snapshot;
-    if (snapshot == InvalidSnapshot) {
-        CommandCounterIncrement();
-        survey->snapshot = RegisterSnapshot(GetLatestSnapshot());
-    }
-    find_layout(*survey, table, pending);
-    table_close(table, NoLock);
-
-    survey->fingerprint = survey->definition.fingerprint;
-    for (const AttrNumber column : survey->columns)
-        survey->fingerprint = hash_combine64(survey->fingerprint, column);
-    if (survey->layout.has_value()) {
-        for (const Part &part : survey->layout->parts)
-            add_part(*survey, part, fingerprints);
+    if (earlier != nullptr && still_describes_parts(*earlier)) {
+        *survey = *earlier;
+        survey->parts = earlier->unjudged_parts();
+        take_snapshot(*survey, snapshot);
     } else {
-        add_part(*survey, {mview.table, nullptr, pending.leaves_of(mview.table), {}}, fingerprints);
+        find_parts(*survey, table, pending, snapshot);
     }
+    table_close(table, NoLock);
     judge_parts(*survey, pending);
     if (mview.keep_history && !survey->layout.has_value())
         survey->unusable = psprintf("history cannot be kept, because %s", survey->why_no_layout);

@@ -64,7 +64,9 @@ struct Survey {
     std::optional<Layout> layout;   // empty if the view is one part
     const char *why_no_layout = nullptr;
     Vector<Vector<Oid>> leaves; // of each of the definition's tables
+    Vector<Oid> untracked;      // those leaves, and the view's, whose triggers are not all in order
     Vector<PartSurvey> parts;
+    uint64 catalogs = 0; // their generation, before they were read
     Snapshot snapshot = InvalidSnapshot;
     bool has_log_entries = false;
     bool of_slices = false; // the parts are slices, and the query is the partial one
@@ -73,13 +75,17 @@ struct Survey {
 
     // Why the part cannot be called fresh even just after a refresh, or nullptr.
     const char *why_untracked(const PartSurvey &part) const;
+    // Copies of the parts, as they were before they were judged.
+    Vector<PartSurvey> unjudged_parts() const;
     // The view's own table, for tracking it like a fact table.
     BaseTable own_table() const;
 };
 
 // Call it as the view's owner. With no snapshot it takes the latest, which the caller unregisters.
 // It locks the view and the tables that the query names, and none of their partitions.
-Survey *survey_mview(const Mview &mview, const PendingChanges &pending, Snapshot snapshot);
+// An earlier survey with the same pending changes may spare it the look at each partition.
+Survey *survey_mview(const Mview &mview, const PendingChanges &pending, Snapshot snapshot,
+                     const Survey *earlier = nullptr);
 
 // The table's column for each of the query's, or else why they do not match.
 const char *match_columns(const Query *query, Relation table, std::span<const int64> positions,

@@ -13,7 +13,6 @@ extern "C" {
 #include "catalog/catalog.h"
 #include "catalog/dependency.h"
 #include "catalog/pg_authid.h"
-#include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
 #include "commands/trigger.h"
 #include "common/hashfn.h"
@@ -208,7 +207,7 @@ void drop_triggers(LockBudget &locks, Test &&is_unwanted)
 
     Vector<Oid> members;
     for (const Oid table : tables)
-        for (const Oid member : each_oid(find_all_inheritors(table, NoLock, nullptr)))
+        for (const Oid member : self_and_descendants(table))
             members.push_back(member);
     locks.lock_exclusively(members);
     performMultipleDeletions(triggers, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
@@ -226,7 +225,7 @@ RESTOCK_FUNCTION(track)
 
 LeafPrint fingerprint_leaf(Oid leaf, TriggerSet set)
 {
-    HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(leaf));
+    HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(leaf));
     if (!HeapTupleIsValid(row))
         return {0, "a table was dropped"};
     const auto *relation = form_of<Form_pg_class>(row);
@@ -257,6 +256,7 @@ LeafPrint fingerprint_leaf(Oid leaf, TriggerSet set)
         problem = "\"%s\" has no working tracking triggers";
     if (problem != nullptr)
         print.untracked = psprintf(problem, NameStr(relation->relname));
+    ReleaseSysCache(row);
     return print;
 }
 

@@ -5,6 +5,7 @@ extern "C" {
 #include "catalog/catalog.h"
 #include "catalog/dependency.h"
 #include "catalog/partition.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_publication.h"
 #include "commands/trigger.h"
 }
@@ -117,6 +118,20 @@ Oid identity_sequence(Relation table, const char *column)
 List *self_and_ancestors(Oid relid)
 {
     return lcons_oid(relid, get_rel_relispartition(relid) ? get_partition_ancestors(relid) : NIL);
+}
+
+Vector<Oid> self_and_descendants(Oid relid)
+{
+    Vector<Oid> members;
+    for (const Oid member : each_oid(find_all_inheritors(relid, NoLock, nullptr)))
+        members.push_back(member);
+    return members;
+}
+
+Vector<Oid> default_tables_of(Oid table)
+{
+    const Oid root = get_default_partition_oid(table);
+    return OidIsValid(root) ? self_and_descendants(root) : Vector<Oid>();
 }
 
 bool is_within(Oid relid, Oid ancestor)

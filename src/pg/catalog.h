@@ -64,6 +64,12 @@ Oid identity_sequence(Relation table, const char *column);
 // Upwards, through partitions only.
 List *self_and_ancestors(Oid relid);
 
+// Downwards, through partitions and other inheritors, with no lock.
+Vector<Oid> self_and_descendants(Oid relid);
+
+// The table's default partition with its subpartitions, which attaching needs to itself.
+Vector<Oid> default_tables_of(Oid table);
+
 // Whether a table or index is the other, or a partition of it at any depth.
 bool is_within(Oid relid, Oid ancestor);
 

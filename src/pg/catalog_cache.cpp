@@ -4,7 +4,7 @@ extern "C" {
 #include "utils/inval.h"
 }
 
-namespace restock::detail {
+namespace restock {
 
 uint64 catalog_generation()
 {
@@ -18,6 +18,8 @@ uint64 catalog_generation()
     }
     return generation;
 }
+
+namespace detail {
 
 CachedMemory *CachedMemory::create()
 {
@@ -49,4 +51,5 @@ void CachedMemory::release()
         MemoryContextDelete(context_);
 }
 
-} // namespace restock::detail
+} // namespace detail
+} // namespace restock

@@ -5,10 +5,10 @@
 
 namespace restock {
 
-namespace detail {
-
 // Changes whenever this process learns of a change to any table, function, type or role.
 uint64 catalog_generation();
+
+namespace detail {
 
 // An entry's memory. It goes once neither the cache nor a reader's memory context holds it.
 class CachedMemory {
@@ -35,8 +35,7 @@ public:
     // nullptr if there is none, or the catalogs have changed since it was made.
     const T *find(int32 key)
     {
-        drop_if(
-            [](const Entry &entry) { return entry.generation != detail::catalog_generation(); });
+        drop_if([](const Entry &entry) { return entry.generation != catalog_generation(); });
         for (const Entry &entry : entries()) {
             if (entry.key == key) {
                 entry.memory->hold_for_current_context();
@@ -50,7 +49,7 @@ public:
     template <typename Fill>
     const T &add(int32 key, Fill &&fill)
     {
-        Entry entry{key, detail::catalog_generation(), detail::CachedMemory::create(), nullptr};
+        Entry entry{key, catalog_generation(), detail::CachedMemory::create(), nullptr};
         in_context(entry.memory->context(), [&] {
             entry.value = make<T>();
             fill(*entry.value);

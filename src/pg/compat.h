@@ -20,8 +20,10 @@
 
 extern "C" {
 #include "access/attmap.h"
+#include "access/multixact.h"
 #include "access/nbtree.h"
 #include "access/nbtxlog.h"
+#include "access/visibilitymap.h"
 #include "catalog/catalog.h"
 #include "catalog/dependency.h"
 #include "catalog/index.h"
@@ -33,6 +35,7 @@ extern "C" {
 #include "catalog/storage.h"
 #include "commands/defrem.h"
 #include "commands/explain.h"
+#include "commands/vacuum.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "parser/parse_relation.h"
@@ -451,6 +454,47 @@ inline constexpr std::array visibility_counts
 #endif
 };
 
+// Statistics
+
+// -1 is the default.
+inline void set_statistics_target(VacAttrStats *stats,
+                                  [[maybe_unused]] const FormData_pg_attribute &column, int target)
+{
+#if SINCE_17
+    stats->attstattarget = target;
+#else
+    stats->attr = static_cast<Form_pg_attribute>(
+        memcpy(palloc(ATTRIBUTE_FIXED_PART_SIZE), &column, ATTRIBUTE_FIXED_PART_SIZE));
+    stats->attr->attstattarget = target;
+#endif
+}
+
+// As ANALYZE does: a rollback does not undo it, and nobody waits for our commit.
+inline void record_size_in_place(Relation rel, BlockNumber blocks, double rows)
+{
+    BlockNumber all_visible = 0;
+    BlockNumber all_frozen = 0;
+    if (rel->rd_index == nullptr)
+        visibilitymap_count(rel, &all_visible, &all_frozen);
+    vac_update_relstats(rel, blocks, rows, all_visible,
+#if SINCE_18
+                        all_frozen,
+#endif
+                        rel->rd_rel->relhasindex, InvalidTransactionId, InvalidMultiXactId, nullptr,
+                        nullptr, true);
+}
+
+inline void report_analyze(Relation table, int64 live_rows, int64 dead_rows,
+                           [[maybe_unused]] TimestampTz start)
+{
+    pgstat_report_analyze(table, live_rows, dead_rows, true
+#if SINCE_18
+                          ,
+                          start
+#endif
+    );
+}
+
 // Indexes
 
 // Without a check of rights or a notice, as ATTACH PARTITION does it.
@@ -512,8 +556,9 @@ inline List *insert_index_entries(ResultRelInfo *table, TupleTableSlot *row, ESt
 }
 
 // Writes a new version with its index entries, unless another transaction has changed the row.
+// With `weeds`, a B-tree looks for dead versions on a page before it splits it.
 inline bool update_row(ResultRelInfo *table, ItemPointerData old, TupleTableSlot *row,
-                       EState *executor, List **deferred)
+                       EState *executor, bool weeds, List **deferred)
 {
     TM_FailureData failure;
     LockTupleMode mode = LockTupleExclusive;
@@ -527,7 +572,7 @@ inline bool update_row(ResultRelInfo *table, ItemPointerData old, TupleTableSlot
                            &indexes) != TM_Ok)
         return false;
     if (static_cast<bool>(indexes) && table->ri_NumIndices > 0)
-        *deferred = ExecInsertIndexTuples(table, row, executor, true, false, nullptr, NIL
+        *deferred = ExecInsertIndexTuples(table, row, executor, weeds, false, nullptr, NIL
 #if SINCE_16
                                           ,
                                           indexes == TU_Summarizing

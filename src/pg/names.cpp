@@ -1,6 +1,9 @@
 #include "pg/names.h"
 
+#include "pg/settings.h"
+
 extern "C" {
+#include "utils/partcache.h"
 #include "utils/regproc.h"
 #include "utils/ruleutils.h"
 }
@@ -58,6 +61,17 @@ char *column_list(TupleDesc columns)
             appendStringInfo(&list, "%s%s", list.len > 0 ? ", " : "",
                              quote_identifier(column_name(columns, i)));
     return list.data;
+}
+
+const char *partition_condition(Oid partition)
+{
+    const char *condition = "true";
+    with_pinned_settings([&] {
+        if (Expr *bounds = get_partition_qual_relid(partition))
+            condition = deparse_expression(reinterpret_cast<Node *>(bounds),
+                                           deparse_context_for("t", partition), true, false);
+    });
+    return condition;
 }
 
 bool is_name_taken(Oid schema, const char *name)

@@ -30,6 +30,10 @@ char *column_definition(const char *name, Oid type, int32 typmod, Oid collation)
 // The quoted names of the columns, with commas between.
 char *column_list(TupleDesc columns);
 
+// What the bounds from the root down to a partition say of a row named t, or "true". It lets the
+// planner prune. Run the statement with_catalog_first().
+const char *partition_condition(Oid partition);
+
 // By a table or by a type.
 bool is_name_taken(Oid schema, const char *name);
 

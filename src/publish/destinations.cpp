@@ -89,8 +89,6 @@ uint64 Destinations::insert()
 
 Vector<LeafChange> Destinations::finish(SwapPlan &plan, SwapPlan &once_attached, KeyGuard &keys)
 {
-    const size_t direct = std::count_if(leaves_.begin(), leaves_.end(),
-                                        [](const Leaf &leaf) { return leaf.changes; });
     Vector<LeafChange> changes;
     Vector<Oid> emptied;
     for (const Leaf &leaf : leaves_) {
@@ -101,8 +99,7 @@ Vector<LeafChange> Destinations::finish(SwapPlan &plan, SwapPlan &once_attached,
         }
         const Replacement *replacement =
             leaf.changes && leaf.writes
-                ? leaf.direct->finish(direct > Replacement::many,
-                                      leaf.is_attached ? plan : once_attached)
+                ? leaf.direct->finish(leaf.is_attached ? plan : once_attached)
                 : nullptr;
         if (leaf.changes)
             changes.push_back(

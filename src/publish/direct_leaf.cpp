@@ -2,9 +2,9 @@
 
 #include "pg/catalog.h"
 #include "pg/sql.h"
+#include "storage/analyze.h"
 #include "storage/appender.h"
 #include "storage/heap_copy.h"
-#include "storage/statistics.h"
 
 #include "core/hash.h"
 
@@ -15,8 +15,8 @@ extern "C" {
 namespace restock {
 namespace {
 
-// Below this, the catalog work of a replacement costs more than inserting does.
-constexpr int small_batch_kb = 128;
+// Rows wait for the choice between inserting and replacing, in a file if there are more.
+constexpr int buffer_kb = 384;
 
 // Inserting a row costs more than writing and indexing this many afresh.
 constexpr uint64 rewritten_per_inserted = 8;
@@ -26,16 +26,18 @@ constexpr uint64 rewritten_per_inserted = 8;
 DirectLeaf::DirectLeaf(Relation leaf, PublishMode mode, Relation target)
     : leaf_(leaf), mode_(mode), layout_(RelationGetDescr(target), RelationGetDescr(leaf)),
       occupied_(mode == PublishMode::new_only && content(true).rows > 0),
-      buffer_(tuplestore_begin_heap(false, false, 3 * small_batch_kb)),
-      replace_from_bytes_(uint64{small_batch_kb} * 1024)
+      buffer_(tuplestore_begin_heap(false, false, buffer_kb)),
+      replace_from_bytes_(Replacement::least_bytes())
 {
     // A query of this session that has the leaf open would stop a swap, but not an insert.
     const bool in_use = leaf->rd_refcnt > (leaf == target ? 2 : 1);
+    const uint64 leaf_bytes = uint64{RelationGetNumberOfBlocks(leaf)} * BLCKSZ;
     if (!Replacement::possible(leaf) || (mode == PublishMode::append && in_use))
         replace_from_bytes_ = UINT64_MAX;
     else if (mode == PublishMode::append)
-        replace_from_bytes_ +=
-            uint64{RelationGetNumberOfBlocks(leaf)} * BLCKSZ / rewritten_per_inserted;
+        replace_from_bytes_ += leaf_bytes / rewritten_per_inserted;
+    else // A replacement also does away with the pages of deleted rows.
+        replace_from_bytes_ -= std::min(replace_from_bytes_, leaf_bytes);
 }
 
 DirectLeaf::Content DirectLeaf::content(bool stop_at_first) const
@@ -112,11 +114,9 @@ void DirectLeaf::add(RowBatch &batch, Rows rows)
         in_context(context_, [&] { begin_replacement(); });
 }
 
-Replacement *DirectLeaf::finish(bool one_of_many, SwapPlan &plan)
+Replacement *DirectLeaf::finish(SwapPlan &plan)
 {
-    const bool is_new = mode_ == PublishMode::new_only;
-    if (replacement_ == nullptr &&
-        (mode_ == PublishMode::replace || (is_new && !one_of_many && Replacement::possible(leaf_))))
+    if (replacement_ == nullptr && mode_ == PublishMode::replace)
         begin_replacement();
 
     if (replacement_ == nullptr) {
@@ -124,7 +124,7 @@ Replacement *DirectLeaf::finish(bool one_of_many, SwapPlan &plan)
         appender.add_all(buffer_);
         appender.finish();
         new_places_ = appender.places();
-        if (is_new)
+        if (mode_ == PublishMode::new_only)
             analyze_table(RelationGetRelid(leaf_));
         return nullptr;
     }

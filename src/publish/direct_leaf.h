@@ -22,8 +22,7 @@ public:
     bool has_pages() const { return RelationGetNumberOfBlocks(leaf_) > 0; }
 
     // Returns the replacement that it has added to the plan, or nullptr if the rows were inserted.
-    // A new partition gets a replacement for even a few rows, unless it is one of very many.
-    Replacement *finish(bool one_of_many, SwapPlan &plan);
+    Replacement *finish(SwapPlan &plan);
 
     // After finish(): where the new rows are, in the replacement or else the leaf. Empty if they
     // are all that the replacement has.

@@ -44,17 +44,11 @@ int InsertPath::add_leaf(Oid relid)
     table_close(table, NoLock);
 
     // Through the target, whose rights and policies count. The bound is there for pruning.
-    Leaf &leaf = leaves_.push_back({relid, nullptr, false, false});
-    with_pinned_settings([&] {
-        const bool whole = relid == target_;
-        const std::optional<Datum> bound =
-            whole ? std::nullopt
-                  : run_sql("SELECT pg_get_partition_constraintdef($1)", {{OIDOID, relid}})
-                        .value(0, 0);
-        leaf.its_rows =
-            psprintf("FROM %s%s WHERE tableoid = $1 AND %s", whole ? "ONLY " : "",
-                     qualified_name(target_), bound ? TextDatumGetCString(*bound) : "true");
-    });
+    const bool whole = relid == target_;
+    const char *its_rows =
+        psprintf("FROM %s%s t WHERE tableoid = $1 AND %s", whole ? "ONLY " : "",
+                 qualified_name(target_), whole ? "true" : partition_condition(relid));
+    Leaf &leaf = leaves_.push_back({relid, its_rows, false, false});
     if (mode_ == PublishMode::new_only)
         leaf.occupied = run_on_leaf("SELECT", leaf, "LIMIT 1") > 0;
     return static_cast<int>(leaves_.size()) - 1;

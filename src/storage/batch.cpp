@@ -160,6 +160,13 @@ Column &TupleBatch::begin_column(int index)
     return column;
 }
 
+void TupleBatch::release_columns_before(int index)
+{
+    for (Column *&column : std::span(columns_, index))
+        if (column != nullptr)
+            pfree(std::exchange(column, nullptr));
+}
+
 void TupleBatch::gather_fixed(int index)
 {
     const FormData_pg_attribute &attribute = *TupleDescAttr(row_type_, index);

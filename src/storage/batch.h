@@ -84,6 +84,9 @@ public:
         return *columns_[index];
     }
 
+    // For a reader that goes through the columns once: gives back the memory of those before this.
+    void release_columns_before(int index);
+
     // False if no value in any column is NULL.
     bool may_have_nulls()
     {

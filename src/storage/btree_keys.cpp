@@ -94,9 +94,15 @@ bool BtreeKeys::learn(TupleBatch &batch)
 
 bool BtreeKeys::rank()
 {
-    for (size_t i = 0; i < keys_.size(); i++)
-        if (keys_[i].dictionary && !keys_[i].dictionary->rank(index_, static_cast<int>(i)))
+    for (size_t i = 0; i < keys_.size(); i++) {
+        if (keys_[i].dictionary == nullptr)
+            continue;
+        SortSupportData order = Dictionary::order_under(index_->rd_indcollation[i]);
+        order.ssup_attno = static_cast<AttrNumber>(i + 1);
+        PrepareSortSupportFromIndexRel(index_, BTLessStrategyNumber, &order);
+        if (!keys_[i].dictionary->rank(order))
             return false;
+    }
     // Leaves room on a page for several tuples and a high key.
     return largest_tuple() <= BLCKSZ / 8;
 }

@@ -1,11 +1,7 @@
 #include "storage/dictionary.h"
 
 #include "pg/types.h"
-
-extern "C" {
-#include "access/stratnum.h"
-#include "utils/sortsupport.h"
-}
+#include "storage/sorter.h"
 
 namespace restock {
 namespace {
@@ -62,15 +58,38 @@ Datum Dictionary::to_datum(std::string_view image) const
     return PointerGetDatum(copy);
 }
 
-bool Dictionary::rank(Relation index, int key)
+SortSupportData Dictionary::order_under(Oid collation)
 {
     SortSupportData order{};
     order.ssup_cxt = CurrentMemoryContext;
-    order.ssup_collation = index->rd_indcollation[key];
-    order.ssup_attno = static_cast<AttrNumber>(key + 1);
+    order.ssup_collation = collation;
     order.abbreviate = true;
-    PrepareSortSupportFromIndexRel(index, BTLessStrategyNumber, &order);
+    return order;
+}
 
+// They compare as unsigned integers.
+void Dictionary::sort_by_abbreviations()
+{
+    constexpr core::EntryShape shape{3, 2};
+    const size_t count = ordered_.size();
+    uint32 *keys = allocate<uint32>(2 * count * shape.words);
+    for (const Entry &entry : ordered_) {
+        put_wide(keys + entry.number * shape.words, entry.abbreviation);
+        keys[entry.number * shape.words + shape.key_words] = entry.number;
+    }
+    const uint32 *key = core::sort_entries(shape, keys, keys + count * shape.words, count);
+    Datum *values = allocate<Datum>(count);
+    std::ranges::transform(ordered_, values, &Entry::value);
+    for (Entry &entry : ordered_) {
+        entry = {get_wide(key), values[key[shape.key_words]], key[shape.key_words]};
+        key += shape.words;
+    }
+    pfree(values);
+    pfree(keys);
+}
+
+bool Dictionary::rank(SortSupportData &order)
+{
     ordered_.reserve(images_.size());
     images_.for_each([&](std::string_view image) {
         const Datum value = to_datum(image);
@@ -87,7 +106,17 @@ bool Dictionary::rank(Relation index, int key)
                    ? result
                    : support->abbrev_full_comparator(a->value, b->value, support);
     };
-    qsort_interruptible(ordered_.data(), ordered_.size(), sizeof(Entry), compare, &order);
+    const bool by_radix = order.comparator == ssup_datum_unsigned_cmp;
+    if (by_radix)
+        sort_by_abbreviations();
+    for (Entry *tie = ordered_.begin(); tie != ordered_.end();) {
+        Entry *end = std::find_if(tie, ordered_.end(), [&](const Entry &entry) {
+            return by_radix && entry.abbreviation != tie->abbreviation;
+        });
+        if (end - tie > 1)
+            qsort_interruptible(tie, end - tie, sizeof(Entry), compare, &order);
+        tie = end;
+    }
 
     ranks_ = allocate<uint32>(ordered_.size());
     for (size_t i = 0; i < ordered_.size(); i++) {

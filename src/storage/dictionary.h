@@ -1,9 +1,13 @@
-// Numbers the distinct values of an index column in the index's order, so that a type's own
+// Numbers the distinct values of a column in their order, so that a type's own
 // comparison runs on those only, and rows sort as integers.
 #pragma once
 
 #include "storage/batch.h"
 #include "storage/image_set.h"
+
+extern "C" {
+#include "utils/sortsupport.h"
+}
 
 namespace restock {
 
@@ -14,8 +18,11 @@ public:
     // False if the values are too many or too long.
     bool add(const Column &column, int rows);
 
+    // For the caller to prepare, and give to rank().
+    static SortSupportData order_under(Oid collation);
+
     // Orders the values, ascending. False if two of them are equal but not identical (1.0, 1.00).
-    bool rank(Relation index, int key);
+    bool rank(SortSupportData &order);
 
     // Writes each non-null row's rank at intervals of stride.
     void encode(const Column &column, int rows, uint32 *ranks, size_t stride);
@@ -32,6 +39,7 @@ private:
 
     void prefetch(const Column &column, int rows);
     Datum to_datum(std::string_view image) const;
+    void sort_by_abbreviations();
 
     FormData_pg_attribute column_;
     ImageSet images_;

@@ -69,22 +69,12 @@ void copy_frozen(Relation from, Relation to, bool keep_indexes_valid)
     auto *batch = make<TupleBatch>(RelationGetDescr(from));
     scan.spare_the_cache();
     HeapWriter writer(to);
-    ToastCopier toast(to);
-    MemoryContext scratch = new_context("restock copy");
     for (BlockNumber block = 0; block < scan.blocks(); block++) {
         scan.clear(*batch);
         Page original = scan.add_page(block, *batch);
         writer.add_page(batch->from(0), keep_indexes_valid ? original : nullptr);
-        for (const TupleBatch::Tuple &tuple : batch->from(0)) {
-            if (!HeapTupleHeaderHasExternal(tuple.header) || !OidIsValid(to->rd_rel->reltoastrelid))
-                continue;
-            in_context(scratch,
-                       [&] { toast.copy_values_of(writer.tuple_at(tuple.offset), tuple.length); });
-            MemoryContextReset(scratch);
-        }
         progress::advance(block, scan.blocks());
     }
-    MemoryContextDelete(scratch);
     scan.close();
     UnregisterSnapshot(snapshot);
     writer.finish();

@@ -101,6 +101,7 @@ pg_noinline bool HeapScan::is_visible(HeapTupleData &tuple, Buffer buffer)
     if ((header->t_infomask & HEAP_XMAX_INVALID) == 0 &&
         !HEAP_XMAX_IS_LOCKED_ONLY(header->t_infomask))
         newest_writer_ = newer_of(newest_writer_, HeapTupleHeaderGetUpdateXid(header));
+    hidden_rows_ += visible ? 0 : 1;
     return visible;
 }
 
@@ -125,8 +126,10 @@ Page HeapScan::add_page(BlockNumber block, TupleBatch &batch)
     const OffsetNumber last = PageGetMaxOffsetNumber(page);
     for (OffsetNumber offset = FirstOffsetNumber; offset <= last; offset++) {
         const ItemIdData item = *PageGetItemId(page, offset);
-        if (!ItemIdIsNormal(&item))
+        if (!ItemIdIsNormal(&item)) {
+            hidden_rows_ += ItemIdIsDead(&item) ? 1 : 0;
             continue;
+        }
         auto *header = reinterpret_cast<HeapTupleHeader>(page + ItemIdGetOffset(&item));
         if (!all_visible) {
             // Without a deleter, visibility follows from xmin and cmin, unless the tuple is frozen

@@ -64,6 +64,9 @@ public:
     // all-visible. Snapshots that see it as finished all see the same rows there.
     TransactionId newest_writer() const { return newest_writer_; }
 
+    // Of the pages read: the row versions that the snapshot does not see, and the stubs of others.
+    uint64 hidden_rows() const { return hidden_rows_; }
+
     void close();
 
 private:
@@ -80,6 +83,7 @@ private:
     size_t pinned_count_ = 0;
     bool serializable_;
     TransactionId newest_writer_ = InvalidTransactionId;
+    uint64 hidden_rows_ = 0;
 
     // The inserter of the last undeleted tuple found visible. A load's tuples share theirs.
     uint64 visible_inserter_ = UINT64_MAX;

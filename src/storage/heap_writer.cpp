@@ -1,6 +1,5 @@
 #include "storage/heap_writer.h"
 
-#include "pg/wal_writer.h"
 #include "storage/statistics.h"
 
 extern "C" {
@@ -12,7 +11,7 @@ extern "C" {
 namespace restock {
 
 HeapWriter::HeapWriter(Relation heap)
-    : heap_(heap), pages_(heap), toast_(heap),
+    : heap_(heap), pages_(heap), toaster_(heap),
       spare_space_(RelationGetTargetPageFreeSpace(heap, HEAP_DEFAULT_FILLFACTOR)),
       xid_(GetCurrentTransactionId())
 {
@@ -72,14 +71,9 @@ void HeapWriter::add(const Datum *values, const bool *nulls)
 {
     HeapTuple tuple = heap_form_tuple(RelationGetDescr(heap_), const_cast<Datum *>(values),
                                       const_cast<bool *>(nulls));
-    HeapTuple stored = tuple;
-    if (HeapTupleHasExternal(tuple) && toast_.stores_alike(tuple)) {
-        toast_.copy_values_of(tuple->t_data, tuple->t_len);
-    } else if (HeapTupleHasExternal(tuple) || tuple->t_len > TOAST_TUPLE_THRESHOLD) {
-        stored = heap_toast_insert_or_update(heap_, tuple, nullptr,
-                                             HEAP_INSERT_SKIP_FSM | HEAP_INSERT_NO_LOGICAL);
-        wake_wal_writer();
-    }
+    HeapTuple stored = HeapTupleHasExternal(tuple) || tuple->t_len > TOAST_TUPLE_THRESHOLD
+                           ? toaster_.shrink(tuple)
+                           : tuple;
     if (MAXALIGN(stored->t_len) > MaxHeapTupleSize)
         ereport(
             ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
@@ -97,6 +91,8 @@ void HeapWriter::add_page(std::span<const TupleBatch::Tuple> tuples, const char 
         HeapTupleHeader placed = put(tuple.offset, tuple.length);
         memcpy(placed, tuple.header, tuple.length);
         freeze(placed, tuple.offset);
+        if (HeapTupleHeaderHasExternal(placed))
+            toaster_.copy_values_of(placed, tuple.length);
     }
 
     Page original = const_cast<Page>(indexed_original);
@@ -150,6 +146,7 @@ void HeapWriter::write_visibility_map()
 
 void HeapWriter::finish()
 {
+    toaster_.finish();
     pages_.finish();
     if (pages_.size() > 0)
         write_visibility_map();

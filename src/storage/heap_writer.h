@@ -3,7 +3,7 @@
 
 #include "storage/batch.h"
 #include "storage/page_writer.h"
-#include "storage/toast_copy.h"
+#include "storage/toaster.h"
 
 namespace restock {
 
@@ -22,13 +22,10 @@ public:
     // the original page, if given, so those stay as dead stubs for vacuum.
     void add_page(std::span<const TupleBatch::Tuple> tuples, const char *indexed_original);
 
-    // A tuple of the page that add_page() has just added.
-    HeapTupleHeader tuple_at(OffsetNumber offset) const;
-
     // Where the last row went.
     ItemPointerData last_place() const { return tuple_at(PageGetMaxOffsetNumber(page_))->t_ctid; }
 
-    // Writes the visibility map, and the sizes in pg_class.
+    // Writes the TOAST table's last pages, the visibility map, and the sizes in pg_class.
     void finish();
 
     TupleDesc row_type() const { return RelationGetDescr(heap_); }
@@ -36,6 +33,7 @@ public:
 
 private:
     void start_page();
+    HeapTupleHeader tuple_at(OffsetNumber offset) const;
     HeapTupleHeader reserve(size_t length);
     void place(HeapTupleHeader tuple, size_t length);
     HeapTupleHeader put(OffsetNumber offset, size_t length);
@@ -44,7 +42,7 @@ private:
 
     Relation heap_;
     PageWriter pages_;
-    ToastCopier toast_;
+    Toaster toaster_;
     Page page_ = nullptr;
     size_t spare_space_; // what fillfactor keeps free
     TransactionId xid_;

@@ -3,11 +3,14 @@
 #include "pg/catalog.h"
 #include "pg/indexes.h"
 #include "pg/progress.h"
+#include "storage/analyze.h"
 #include "storage/index_build.h"
 #include "storage/statistics.h"
 #include "storage/transient.h"
 
 namespace restock {
+
+int min_swap_size_setting = 128;
 
 bool Replacement::possible(Relation leaf)
 {

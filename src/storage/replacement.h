@@ -6,13 +6,14 @@
 
 namespace restock {
 
+extern int min_swap_size_setting; // restock.min_swap_size, in kilobytes
+
 // Holds the rows, frozen, in a transient table with the leaf's layout. Nothing is checked here
 // but unique and exclusion indexes.
 class Replacement {
 public:
-    // Each takes locks and catalog rows for itself and for every index. Past this many in one call,
-    // leaves that get few rows are better off without.
-    static constexpr size_t many = 48;
+    // Below this many bytes of rows, its files, locks and catalog rows cost more than inserting.
+    static uint64 least_bytes() { return static_cast<uint64>(min_swap_size_setting) * 1024; }
 
     // Whether the leaf's files may be replaced: it is a heap, and no subscriber needs its changes.
     static bool possible(Relation leaf);

@@ -10,7 +10,6 @@ extern "C" {
 #include "catalog/pg_statistic.h"
 #include "catalog/pg_statistic_ext.h"
 #include "catalog/pg_statistic_ext_data.h"
-#include "commands/vacuum.h"
 #include "utils/inval.h"
 }
 
@@ -167,6 +166,42 @@ void copy_extended_statistics(Relation model, Relation table)
     }
 }
 
+HeapTuple statistics_row(Oid relid, const VacAttrStats &stats, TupleDesc row_type)
+{
+    std::array<Datum, Natts_pg_statistic> values{};
+    std::array<bool, Natts_pg_statistic> nulls{};
+    nulls.fill(true);
+    const auto set = [&](int column, Datum value) {
+        values[column - 1] = value;
+        nulls[column - 1] = false;
+    };
+    set(Anum_pg_statistic_starelid, ObjectIdGetDatum(relid));
+    set(Anum_pg_statistic_staattnum, Int16GetDatum(stats.tupattnum));
+    set(Anum_pg_statistic_stainherit, BoolGetDatum(false));
+    set(Anum_pg_statistic_stanullfrac, Float4GetDatum(stats.stanullfrac));
+    set(Anum_pg_statistic_stawidth, Int32GetDatum(stats.stawidth));
+    set(Anum_pg_statistic_stadistinct, Float4GetDatum(stats.stadistinct));
+    for (int slot = 0; slot < STATISTIC_NUM_SLOTS; slot++) {
+        set(Anum_pg_statistic_stakind1 + slot, Int16GetDatum(stats.stakind[slot]));
+        set(Anum_pg_statistic_staop1 + slot, ObjectIdGetDatum(stats.staop[slot]));
+        set(Anum_pg_statistic_stacoll1 + slot, ObjectIdGetDatum(stats.stacoll[slot]));
+        if (const int count = stats.numnumbers[slot]; count > 0) {
+            Datum *numbers = allocate<Datum>(count);
+            std::transform(stats.stanumbers[slot], stats.stanumbers[slot] + count, numbers,
+                           Float4GetDatum);
+            set(Anum_pg_statistic_stanumbers1 + slot,
+                PointerGetDatum(construct_array(numbers, count, FLOAT4OID, sizeof(float4), true,
+                                                TYPALIGN_INT)));
+        }
+        if (const int count = stats.numvalues[slot]; count > 0)
+            set(Anum_pg_statistic_stavalues1 + slot,
+                PointerGetDatum(construct_array(stats.stavalues[slot], count, stats.statypid[slot],
+                                                stats.statyplen[slot], stats.statypbyval[slot],
+                                                stats.statypalign[slot])));
+    }
+    return heap_form_tuple(row_type, values.data(), nulls.data());
+}
+
 } // namespace
 
 void record_size(Relation rel, double tuples, BlockNumber all_visible)
@@ -181,10 +216,16 @@ void record_size(Relation rel, double tuples, BlockNumber all_visible)
     CommandCounterIncrement();
 }
 
+int statistics_target(Oid relid, AttrNumber column)
+{
+    HeapTuple row = copy_catalog_row(ATTNUM, ObjectIdGetDatum(relid), Int16GetDatum(column));
+    return DatumGetInt32(
+        cached_column(ATTNUM, row, Anum_pg_attribute_attstattarget).value_or(Int32GetDatum(-1)));
+}
+
 void copy_statistics_settings(Oid model, AttrNumber from, Oid table, AttrNumber to)
 {
     HeapTuple wanted = copy_catalog_row(ATTNUM, ObjectIdGetDatum(model), Int16GetDatum(from));
-    HeapTuple present = copy_catalog_row(ATTNUM, ObjectIdGetDatum(table), Int16GetDatum(to));
     const auto target = cached_column(ATTNUM, wanted, Anum_pg_attribute_attstattarget);
     // Those that begin with pg_ are the server's, and describe that one column.
     List *chosen = NIL;
@@ -192,8 +233,9 @@ void copy_statistics_settings(Oid model, AttrNumber from, Oid table, AttrNumber 
              cached_column(ATTNUM, wanted, Anum_pg_attribute_attoptions).value_or(0))))
         if (!std::string_view(option->defname).starts_with("pg_"))
             chosen = lappend(chosen, option);
-    if (chosen == NIL && target == cached_column(ATTNUM, present, Anum_pg_attribute_attstattarget))
+    if (chosen == NIL && statistics_target(model, from) < 0)
         return;
+    HeapTuple present = copy_catalog_row(ATTNUM, ObjectIdGetDatum(table), Int16GetDatum(to));
     std::optional<Datum> options = cached_column(ATTNUM, present, Anum_pg_attribute_attoptions);
     if (chosen != NIL)
         options = transformRelOptions(options.value_or(0), chosen, nullptr, nullptr, false, false);
@@ -211,13 +253,23 @@ void copy_statistics_settings(Relation model, Relation table)
     CommandCounterIncrement();
 }
 
-void analyze_table(Oid relid)
+void store_statistics(Oid relid, std::span<VacAttrStats *const> columns)
 {
-    VacuumParams parameters{};
-    parameters.options = VACOPT_ANALYZE;
-    parameters.log_min_duration = -1;
-    analyze_rel(relid, nullptr, &parameters, NIL, true, GetAccessStrategy(BAS_VACUUM));
-    CommandCounterIncrement();
+    Relation catalog = table_open(StatisticRelationId, RowExclusiveLock);
+    CatalogIndexState indexes = CatalogOpenIndexes(catalog);
+    for (const VacAttrStats *stats : columns) {
+        if (!stats->stats_valid)
+            continue;
+        HeapTuple row = statistics_row(relid, *stats, RelationGetDescr(catalog));
+        if (HeapTuple old =
+                SearchSysCacheCopy3(STATRELATTINH, ObjectIdGetDatum(relid),
+                                    Int16GetDatum(stats->tupattnum), BoolGetDatum(false)))
+            CatalogTupleUpdateWithInfo(catalog, &old->t_self, row, indexes);
+        else
+            CatalogTupleInsertWithInfo(catalog, row, indexes);
+    }
+    CatalogCloseIndexes(indexes);
+    table_close(catalog, RowExclusiveLock);
 }
 
 void trade_statistics(Relation a, Relation b)

@@ -10,8 +10,9 @@ extern "C" {
 
 namespace restock {
 
-LeafUpdater::LeafUpdater(Relation leaf)
-    : leaf_(leaf), blocks_(RelationGetNumberOfBlocks(leaf)), executor_(CreateExecutorState()),
+LeafUpdater::LeafUpdater(Relation leaf, OldVersions old_versions)
+    : leaf_(leaf), weeds_(old_versions == OldVersions::weeded),
+      blocks_(RelationGetNumberOfBlocks(leaf)), executor_(CreateExecutorState()),
       result_(makeNode(ResultRelInfo)),
       old_row_(table_slot_create(leaf, &executor_->es_tupleTable)),
       new_row_(table_slot_create(leaf, &executor_->es_tupleTable))
@@ -79,7 +80,7 @@ bool LeafUpdater::write(ItemPointerData tid)
     if (RelationGetDescr(leaf_)->constr != nullptr)
         ExecConstraints(result_, new_row_, executor_);
     List *deferred = NIL;
-    if (!compat::update_row(result_, tid, new_row_, executor_, &deferred))
+    if (!compat::update_row(result_, tid, new_row_, executor_, weeds_, &deferred))
         return false;
     ExecARUpdateTriggers(executor_, result_, nullptr, nullptr, &tid, nullptr, new_row_, deferred,
                          nullptr, false);

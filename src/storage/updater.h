@@ -15,8 +15,12 @@ public:
         bool is_null;
     };
 
+    // A B-tree can look for dead versions on a page before it splits it. Where most old versions
+    // are the updater's own, and so not dead yet, that takes most of the time and frees little.
+    enum class OldVersions { weeded, left_to_vacuum };
+
     // The caller holds ROW EXCLUSIVE or more. An appender that starts later finishes first.
-    explicit LeafUpdater(Relation leaf);
+    LeafUpdater(Relation leaf, OldVersions old_versions);
 
     // Calls of update() go in here.
     template <typename Body>
@@ -41,6 +45,7 @@ private:
     bool write(ItemPointerData tid);
 
     Relation leaf_;
+    bool weeds_;
     BlockNumber blocks_;
     EState *executor_;
     ResultRelInfo *result_;

@@ -10,7 +10,6 @@
 
 extern "C" {
 #include "catalog/pg_am.h"
-#include "catalog/pg_inherits.h"
 #include "optimizer/optimizer.h"
 }
 
@@ -111,7 +110,7 @@ bool takes_rows_unattached(const Schedule &schedule)
     table_close(parent, NoLock);
     if (!OidIsValid(schedule.model()))
         return possible && strcmp(default_table_access_method, DEFAULT_TABLE_ACCESS_METHOD) == 0;
-    for (const Oid member : each_oid(find_all_inheritors(schedule.model(), NoLock, nullptr))) {
+    for (const Oid member : self_and_descendants(schedule.model())) {
         const auto *table = form_of<Form_pg_class>(copy_catalog_row(RELOID, member));
         possible &=
             table->relkind == RELKIND_PARTITIONED_TABLE || table->relam == HEAP_TABLE_AM_OID;

@@ -140,8 +140,8 @@ void create_in_place(Oid parent, const RangeVar *name, const char *bound, Oid mo
 NewPartition::NewPartition(Oid parent, const RangeVar *name, Oid model, LockBudget &locks)
     : parent_(parent)
 {
-    const List *models = OidIsValid(model) ? find_all_inheritors(model, NoLock, nullptr) : NIL;
-    for (const Oid member : each_oid(models))
+    const Vector<Oid> models = OidIsValid(model) ? self_and_descendants(model) : Vector<Oid>();
+    for (const Oid member : models)
         locks.lock(member, AccessShareLock);
     const Oid parents_space = get_rel_tablespace(parent);
     const char *clauses =
@@ -157,7 +157,7 @@ NewPartition::NewPartition(Oid parent, const RangeVar *name, Oid model, LockBudg
     if (OidIsValid(model))
         create_subpartitions(model, id(), parent, copies_);
     // The newest partition is the likeliest to be exchanged by someone whom we are to wait for.
-    for (const Oid member : each_oid(models))
+    for (const Oid member : models)
         UnlockRelationOid(member, AccessShareLock);
     // Index builds run a table's expressions as its owner, who must not be a mightier caller.
     for (const Copy &copy : copies_)

@@ -1,5 +1,4 @@
 // add_partition and drop_partition
-#include "mview/partitions.h"
 #include "pg/catalog.h"
 #include "pg/function.h"
 #include "pg/names.h"
@@ -13,7 +12,6 @@
 
 extern "C" {
 #include "catalog/partition.h"
-#include "catalog/pg_inherits.h"
 #include "partitioning/partbounds.h"
 #include "partitioning/partdesc.h"
 #include "utils/partcache.h"

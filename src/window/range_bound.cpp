@@ -5,7 +5,6 @@
 #include "pg/trees.h"
 
 extern "C" {
-#include "catalog/pg_inherits.h"
 #include "utils/inval.h"
 #include "utils/partcache.h"
 }
@@ -57,7 +56,7 @@ void raise_lower_bound(Oid parent, Oid partition, Key lower)
 
     // Each of these caches something that it derived from the bound.
     CacheInvalidateRelcacheByRelid(parent);
-    for (const Oid member : each_oid(find_all_inheritors(partition, NoLock, nullptr)))
+    for (const Oid member : self_and_descendants(partition))
         CacheInvalidateRelcacheByRelid(member);
     CommandCounterIncrement();
 }

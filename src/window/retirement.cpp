@@ -1,5 +1,6 @@
 #include "window/retirement.h"
 
+#include "pg/catalog.h"
 #include "pg/names.h"
 #include "pg/roles.h"
 #include "pg/sql.h"
@@ -8,7 +9,6 @@
 
 extern "C" {
 #include "catalog/partition.h"
-#include "catalog/pg_inherits.h"
 #include "catalog/pg_tablespace.h"
 #include "commands/tablespace.h"
 #include "foreign/foreign.h"
@@ -60,7 +60,7 @@ void detach(Oid parent, Oid partition)
 
 void move_to_schema(Oid partition, const Archive &schema)
 {
-    for (const Oid member : each_oid(find_all_inheritors(partition, NoLock, nullptr)))
+    for (const Oid member : self_and_descendants(partition))
         run_sql(psprintf("ALTER TABLE %s SET SCHEMA %s", qualified_name(member),
                          quote_identifier(schema.name)));
 }
@@ -103,7 +103,7 @@ Vector<Oid> tables_to_lock_for_removal(Oid parent, Oid partition, std::span<cons
     tables.push_back(parent);
     if (const Oid rest = get_default_partition_oid(parent); OidIsValid(rest))
         tables.push_back(rest);
-    for (const Oid member : each_oid(find_all_inheritors(partition, NoLock, nullptr)))
+    for (const Oid member : self_and_descendants(partition))
         tables.push_back(member);
     for (const Oid table : referencing)
         tables.push_back(table);
@@ -137,7 +137,7 @@ Departure::Departure(const Window &window, Oid partition, LockBudget &locks)
     if (how_ != Retirement::archive)
         return;
     archive_ = Archive::named(window.archive_to);
-    for (const Oid member : each_oid(find_all_inheritors(partition, NoLock, nullptr)))
+    for (const Oid member : self_and_descendants(partition))
         require_owner(member);
     if (archive_.kind == Archive::Kind::schema)
         return;

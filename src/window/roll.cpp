@@ -11,7 +11,6 @@
 
 extern "C" {
 #include "access/xlog.h"
-#include "catalog/pg_inherits.h"
 }
 
 namespace restock {
@@ -178,7 +177,7 @@ Vector<Oid> Roll::exclusive_locks() const
     for (const Oid table : exclusive_)
         tables.push_back(table);
     for (const Oid table : schedule_->catch_alls())
-        for (const Oid member : each_oid(find_all_inheritors(table, NoLock, nullptr)))
+        for (const Oid member : self_and_descendants(table))
             tables.push_back(member);
     return tables;
 }

@@ -218,6 +218,7 @@ protected:
     int64_t run_history(int seed)
     {
         Random random(seed);
+        db.exec(choose_swap_size(seed));
         load(seed % 3 * 30);
         std::vector<Cube> cubes;
         for (int i = 0; i < 8; i++) {

@@ -1,6 +1,7 @@
 // A seeded random history of writes, DDL and refreshes, over many shapes of view. Whenever a view
 // or one of its partitions says that it is fresh, it must equal its query.
 #include "support/cluster.h"
+#include "support/random.h"
 
 #include <gmock/gmock.h>
 
@@ -77,6 +78,7 @@ class History {
 public:
     explicit History(unsigned seed) : random_(seed), db_(database_.connect())
     {
+        db_.exec(choose_swap_size(seed));
         db_.exec(R"(
             SET client_min_messages = warning; SET timezone = 'America/New_York'; SET jit = off;
             CREATE TABLE categories (code text, name text);

@@ -91,6 +91,7 @@ public:
         : random_(seed), db_(open(database)), cached_(open(database)), old_(open(database)),
           tally_(tally)
     {
+        db_.exec(choose_swap_size(seed));
     }
 
     void run()

@@ -37,4 +37,10 @@ private:
     std::mt19937_64 engine_;
 };
 
+// Tests swap even the fewest rows. With every other seed, they insert them as users' calls do.
+inline const char *choose_swap_size(uint64_t seed)
+{
+    return seed % 2 == 0 ? "SET restock.min_swap_size = 0" : "SET restock.min_swap_size = '128kB'";
+}
+
 } // namespace restock::test

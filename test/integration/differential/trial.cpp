@@ -74,6 +74,7 @@ void for_each_seed(int count, const std::function<void(Trial &)> &body)
         Trial trial{db, types, Random(seed), types.back().collation.empty() ? "" : collations_sql};
         try {
             trial.run("CREATE SCHEMA trial; SET search_path = trial, public; SET jit = off");
+            trial.run(choose_swap_size(seed));
             body(trial);
         } catch (const std::exception &error) {
             failures++;

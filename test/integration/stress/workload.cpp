@@ -217,6 +217,7 @@ Operation next_operation(Role role, Random &random)
     const bool undo = role != Role::reader && random.percent(10);
     operation.sql = std::string("BEGIN ISOLATION LEVEL ") +
                     random.word({"READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE"}) + ";" +
+                    choose_swap_size(random.below(2)) + ";" +
                     (random.percent(20) ? "SAVEPOINT s;" : "") + operation.sql +
                     (undo ? "; ROLLBACK" : "; COMMIT");
     return operation;

@@ -24,6 +24,7 @@ teardown
 }
 
 session writer
+setup           { SET restock.min_swap_size = 0; }
 step w_begin    { BEGIN; }
 step w_insert   { INSERT INTO sales VALUES (10, 1, 10); }
 step w_rename   { UPDATE products SET name = 'z' WHERE id = 2; }

@@ -46,6 +46,7 @@ step done       { COMMIT; }
 teardown        { DEALLOCATE total; }
 
 session writer
+setup           { SET restock.min_swap_size = 0; }
 step begin      { BEGIN; }
 step write      { INSERT INTO sales VALUES (5, 100); }
 step refresh    { SELECT method FROM restock.refresh_mview('daily'); }

@@ -1,0 +1,41 @@
+-- Rows below restock.min_swap_size are inserted; more are swapped in.
+CREATE EXTENSION pg_restock;
+SET restock.min_swap_size = '64kB';
+CREATE TABLE fact (day integer, n integer) PARTITION BY LIST (day);
+CREATE TABLE fact_1 PARTITION OF fact FOR VALUES IN (1);
+CREATE TABLE fact_2 PARTITION OF fact FOR VALUES IN (2);
+CREATE UNIQUE INDEX ON fact (day, n);
+SELECT restock.create_mview('daily', 'SELECT day, sum(n) FROM fact GROUP BY 1');
+CREATE TABLE files (relid regclass, file oid);
+CREATE FUNCTION publish(rows_1 integer, rows_2 integer, mode text, OUT swapped text, OUT right_and_fresh boolean)
+LANGUAGE plpgsql AS $$
+BEGIN
+    TRUNCATE files;
+    INSERT INTO files SELECT oid, relfilenode FROM pg_class WHERE relname ~ '^(fact|daily)_\d$';
+    PERFORM restock.publish('fact', format('SELECT 1 AS day, generate_series(1, %s) AS n UNION ALL
+                                            SELECT 2, generate_series(1, %s)', rows_1, rows_2), mode);
+    swapped := string_agg(relid::text, ' ' ORDER BY relid::text) FROM files WHERE file <> pg_relation_filenode(relid);
+    right_and_fresh := (SELECT staleness = 'fresh' FROM restock.mviews) AND
+        ARRAY(SELECT sum FROM daily ORDER BY day) = ARRAY(SELECT sum(n) FROM fact GROUP BY day ORDER BY day);
+END $$;
+
+SELECT * FROM publish(10, 5000, 'new');
+SELECT count(*) AS analyzed FROM pg_stats WHERE tablename ~ '^fact_';
+\set SHOW_CONTEXT never
+SELECT * FROM publish(10, 0, 'new');
+-- A replacement is always a swap, and so is what does away with the pages of many deleted rows.
+SELECT * FROM publish(20, 0, 'replace');
+DELETE FROM fact;
+SELECT * FROM publish(10, 10, 'new');
+TRUNCATE fact;
+SET restock.min_swap_size = 0;
+SELECT * FROM publish(1, 1, 'new');
+
+-- No reader has to wait for rows that are inserted, and a rollback takes them back.
+TRUNCATE fact;
+SET restock.min_swap_size = '64kB';
+BEGIN;
+SELECT published FROM restock.publish('fact', 'SELECT 1 AS day, 1 AS n');
+SELECT count(*) FROM pg_locks WHERE pid = pg_backend_pid() AND mode = 'AccessExclusiveLock' AND locktype = 'relation';
+ROLLBACK;
+SELECT count(*) FROM fact;
