@@ -497,14 +497,14 @@ inline void report_analyze(Relation table, int64 live_rows, int64 dead_rows,
 
 // Indexes
 
-// Without a check of rights or a notice, as ATTACH PARTITION does it.
+// Without a check of rights or a notice, as ATTACH PARTITION does it. The caller builds it.
 inline void define_index(Oid table, IndexStmt *index)
 {
     DefineIndex(table, index, InvalidOid, InvalidOid, InvalidOid,
 #if SINCE_16
                 -1,
 #endif
-                false, false, false, false, true);
+                false, false, false, true, true);
 }
 
 // On columns alone, and not unique.

@@ -89,6 +89,12 @@ uint64 Destinations::insert()
 
 Vector<LeafChange> Destinations::finish(SwapPlan &plan, SwapPlan &once_attached, KeyGuard &keys)
 {
+    // ATTACH checks the rows that it finds, under its locks. So a partition that is still to be
+    // attached gets its rows by a swap, unless the lock table could not hold so many replacements.
+    constexpr ptrdiff_t most_arrivals = 48;
+    const bool swaps_arrivals = std::count_if(leaves_.begin(), leaves_.end(), [](const Leaf &leaf) {
+                                    return leaf.changes && !leaf.is_attached;
+                                }) <= most_arrivals;
     Vector<LeafChange> changes;
     Vector<Oid> emptied;
     for (const Leaf &leaf : leaves_) {
@@ -99,7 +105,8 @@ Vector<LeafChange> Destinations::finish(SwapPlan &plan, SwapPlan &once_attached,
         }
         const Replacement *replacement =
             leaf.changes && leaf.writes
-                ? leaf.direct->finish(leaf.is_attached ? plan : once_attached)
+                ? leaf.direct->finish(swaps_arrivals && !leaf.is_attached,
+                                      leaf.is_attached ? plan : once_attached)
                 : nullptr;
         if (leaf.changes)
             changes.push_back(

@@ -114,9 +114,10 @@ void DirectLeaf::add(RowBatch &batch, Rows rows)
         in_context(context_, [&] { begin_replacement(); });
 }
 
-Replacement *DirectLeaf::finish(SwapPlan &plan)
+Replacement *DirectLeaf::finish(bool even_few_rows, SwapPlan &plan)
 {
-    if (replacement_ == nullptr && mode_ == PublishMode::replace)
+    if (replacement_ == nullptr &&
+        (mode_ == PublishMode::replace || (even_few_rows && Replacement::possible(leaf_))))
         begin_replacement();
 
     if (replacement_ == nullptr) {

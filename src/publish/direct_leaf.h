@@ -22,7 +22,8 @@ public:
     bool has_pages() const { return RelationGetNumberOfBlocks(leaf_) > 0; }
 
     // Returns the replacement that it has added to the plan, or nullptr if the rows were inserted.
-    Replacement *finish(SwapPlan &plan);
+    // The flag asks for a replacement however few they are.
+    Replacement *finish(bool even_few_rows, SwapPlan &plan);
 
     // After finish(): where the new rows are, in the replacement or else the leaf. Empty if they
     // are all that the replacement has.

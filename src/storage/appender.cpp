@@ -19,7 +19,9 @@ constexpr size_t bytes_per_flush = size_t{64} * 1024;
 
 LeafAppender::LeafAppender(Relation leaf, ForeignKeys foreign_keys)
     : leaf_(leaf), executor_(CreateExecutorState()), result_(makeNode(ResultRelInfo)),
-      bulk_(GetBulkInsertState())
+      bulk_(GetBulkInsertState()),
+      // An empty table has no room to look for, and the map would be one more file to create.
+      options_(RelationGetNumberOfBlocks(leaf) == 0 ? TABLE_INSERT_SKIP_FSM : 0)
 {
     executor_->es_output_cid = GetCurrentCommandId(true);
     InitResultRelInfo(result_, leaf, 0, nullptr, 0);
@@ -59,7 +61,7 @@ void LeafAppender::flush()
     CHECK_FOR_INTERRUPTS();
     in_context(GetPerTupleMemoryContext(executor_), [&] {
         table_multi_insert(leaf_, slots_.data(), static_cast<int>(buffered_),
-                           executor_->es_output_cid, 0, bulk_);
+                           executor_->es_output_cid, options_, bulk_);
     });
     run_as(role_for_expressions(leaf_), [&] {
         for (TupleTableSlot *slot : std::span(slots_.data(), buffered_)) {
@@ -85,7 +87,7 @@ void LeafAppender::finish()
     if (buffered_ > 0)
         flush();
     FreeBulkInsertState(bulk_);
-    table_finish_bulk_insert(leaf_, 0);
+    table_finish_bulk_insert(leaf_, options_);
     AfterTriggerEndQuery(executor_);
     ExecResetTupleTable(executor_->es_tupleTable, false);
     ExecCloseIndices(result_);

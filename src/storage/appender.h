@@ -32,6 +32,7 @@ private:
     EState *executor_;
     ResultRelInfo *result_;
     BulkInsertStateData *bulk_;
+    int options_;
     Vector<TupleTableSlot *> slots_;
     Vector<PlaceRange> places_;
     size_t buffered_ = 0;

@@ -191,9 +191,6 @@ bool WindowExtension::begin(bool bypasses_executor, bool only_appends)
     if (roll_->has_rows_to_move() && (!only_appends || has_conflicting_index(target_)))
         refuse_waiting_rows();
     roll_->build_additions(first_needed_);
-    for (const Addition &addition : roll_->schedule().additions)
-        if (addition.table != nullptr)
-            addition.table->create_indexes();
     return true;
 }
 

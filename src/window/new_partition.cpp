@@ -1,9 +1,11 @@
 #include "window/new_partition.h"
 
 #include "pg/catalog.h"
+#include "pg/indexes.h"
 #include "pg/names.h"
 #include "pg/roles.h"
 #include "pg/sql.h"
+#include "storage/index_build.h"
 #include "window/ownership.h"
 
 extern "C" {
@@ -162,12 +164,12 @@ NewPartition::NewPartition(Oid parent, const RangeVar *name, Oid model, LockBudg
     // Index builds run a table's expressions as its owner, who must not be a mightier caller.
     for (const Copy &copy : copies_)
         give_to(owner_of(parent), copy.table);
+    create_indexes();
 }
 
-void NewPartition::create_indexes()
+// ATTACH would make them under its locks, and before 17 wait for the disk once for each.
+void NewPartition::create_indexes() const
 {
-    if (std::exchange(has_indexes_, true))
-        return;
     Relation parent = table_open(parent_, NoLock);
     Relation table = table_open(id(), NoLock);
     const AttrMap *columns =
@@ -180,6 +182,19 @@ void NewPartition::create_indexes()
         CommandCounterIncrement();
     }
     table_close(parent, NoLock);
+
+    for (const Copy &copy : copies_) {
+        if (get_rel_relkind(copy.table) != RELKIND_RELATION)
+            continue;
+        Relation leaf = table_open(copy.table, NoLock);
+        Vector<IndexJob> jobs;
+        for (Relation index : open_indexes(leaf))
+            jobs.push_back({index, index});
+        build_indexes(leaf, jobs, is_heap(leaf) ? HeapState::settled : HeapState::in_use);
+        for (const IndexJob &job : jobs)
+            index_close(job.index, NoLock);
+        table_close(leaf, NoLock);
+    }
 }
 
 void NewPartition::attach(const char *bound) const

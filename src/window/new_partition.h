@@ -6,8 +6,8 @@
 namespace restock {
 
 // It gets the model's owner, grants, storage options, tablespace, replica identity and
-// subpartitions; with no model, the parent's owner. It is built apart and then attached, so the
-// parent's readers and writers carry on. Use it under pinned settings.
+// subpartitions; with no model, the parent's owner. It is built apart, with its indexes, and then
+// attached, so the parent's readers and writers carry on. Use it under pinned settings.
 class NewPartition {
 public:
     struct Copy {
@@ -19,18 +19,15 @@ public:
 
     Oid id() const { return copies_[0].table; }
 
-    // For a partition that gets rows first: attach() then has no index to build. It may be
-    // repeated.
-    void create_indexes();
-
     // The caller holds SHARE ROW EXCLUSIVE on the tables related to the parent by keys, and ACCESS
     // EXCLUSIVE on the default partition.
     void attach(const char *bound) const;
 
 private:
+    void create_indexes() const;
+
     Oid parent_;
     Vector<Copy> copies_;
-    bool has_indexes_ = false;
 };
 
 // The same result for a caller that has the parent to itself anyway, and no rows to put in. This

@@ -79,7 +79,6 @@ private:
         const auto number = static_cast<int>(&addition - schedule.additions.begin());
         if (recipients_[number] == nullptr)
             in_context(context_, [&] {
-                addition.table->create_indexes();
                 const Oid model =
                     OidIsValid(schedule.model()) ? schedule.model() : schedule.window.table;
                 recipients_[number] =
