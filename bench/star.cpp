@@ -54,6 +54,8 @@ std::string database_for(const Star &star)
         data_of(star.shape).create_dimensions(entry->second.conninfo(), star.shape);
         Connection db = entry->second.connect();
         create_fact(db, star);
+        // Or VACUUM may find an asynchronous commit unflushed, and leave pages unmarked.
+        db.exec("CHECKPOINT");
         db.exec("VACUUM (FREEZE, ANALYZE)");
     }
     return entry->second.conninfo();

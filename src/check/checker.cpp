@@ -62,7 +62,12 @@ void Checker::open_leaf(int number)
     // Nobody enforces a foreign table's constraints.
     const bool local = table->rd_rel->relkind == RELKIND_RELATION;
     const bool is_target = found.relid == RelationGetRelid(target_);
-    const Constraints all = is_target ? *constraints_ : constraints_of(table, target_);
+    // Rows that stay are looked up in the leaf's own indexes, even for an inherited key.
+    const bool needs_list = (!leaf.rows_leave && common_rules_[0]->has_keys()) ||
+                            !has_only_inherited_constraints(table, target_);
+    const Constraints all = is_target    ? *constraints_
+                            : needs_list ? constraints_of(table, target_)
+                                         : Constraints();
     Constraints own;
     for (const TableConstraint &constraint : all)
         if (local && !is_target && !is_covered(constraint, *constraints_))
@@ -71,7 +76,7 @@ void Checker::open_leaf(int number)
     deferring_ |= is_referenced_from(table, RelationGetRelid(target_));
 
     leaf.rules = make<RuleSet>(table, own, batch_->target, *context_);
-    if (!leaf.rows_leave && local && RelationGetNumberOfBlocks(table) > 0)
+    if (!leaf.rows_leave && local && !all.empty() && RelationGetNumberOfBlocks(table) > 0)
         leaf.rules->add_existing_rows(all, *common_rules_[0], *context_);
     table_close(table, NoLock);
 }

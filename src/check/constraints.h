@@ -47,6 +47,9 @@ using Constraints = Vector<TableConstraint>;
 // Domains' constraints included. The view has all the table's columns, by name.
 Constraints constraints_of(Relation table, Relation view);
 
+// Whether the parent's cover all of those. Much quicker than listing them, and errs towards false.
+bool has_only_inherited_constraints(Relation leaf, Relation parent);
+
 // A column's default or generation expression, without its domain's checks; nullptr for none.
 Node *bare_default(Relation table, int column);
 

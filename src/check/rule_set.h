@@ -26,6 +26,7 @@ public:
     void add_existing_rows(const Constraints &leaf, const RuleSet &parent, RuleContext &context);
 
     void check(Rows rows) const;
+    bool has_keys() const { return !keys_.empty(); }
     bool is_parallel_safe() const;
 
     // Calls step(constraint number, rows) for each constraint that Duplicates judges.

@@ -33,12 +33,15 @@ HeapChanges changes_between(Relation heap, Snapshot before, Snapshot now)
     for (BlockNumber block = 0; block < later.blocks(); block++) {
         if (VM_ALL_VISIBLE(heap, block, &map))
             continue;
-        earlier.add_page(block, *old_rows);
+        later.clear(*new_rows);
         later.add_page(block, *new_rows);
+        // All that was written so far had ended before the first snapshot.
+        if (TransactionIdPrecedes(later.newest_writer(), before->xmin))
+            continue;
+        earlier.clear(*old_rows);
+        earlier.add_page(block, *old_rows);
         add_difference(old_rows->from(0), new_rows->from(0), changes.gone);
         add_difference(new_rows->from(0), old_rows->from(0), changes.arrived);
-        earlier.clear(*old_rows);
-        later.clear(*new_rows);
     }
     if (BufferIsValid(map))
         ReleaseBuffer(map);
