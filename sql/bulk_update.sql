@@ -82,6 +82,7 @@ CALL restock.bulk_update('wide', 'SELECT generate_series(0, 79) AS id, 1 AS c0',
 SELECT min(id), max(id), sum(c0) FROM wide GROUP BY xmin::text ORDER BY 1;
 CREATE FUNCTION count_locks() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
+    ASSERT current_schema = 'public';
     NEW.c0 := count(DISTINCT relation) FROM pg_locks WHERE pid = pg_backend_pid() AND relation::regclass::text ~ '^wide_';
     RETURN NEW;
 END $$;

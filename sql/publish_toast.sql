@@ -29,6 +29,16 @@ INSERT INTO inserted TABLE unpacked;
 DROP TABLE unpacked;
 TABLE differences;
 
+-- The source's values were stored under another setting than it has now.
+CREATE TABLE unpacked (LIKE published);
+ALTER TABLE unpacked ALTER doc SET STORAGE EXTERNAL;
+INSERT INTO unpacked SELECT g, repeat('ab', 5000) FROM generate_series(1, 30) g;
+ALTER TABLE unpacked ALTER doc SET STORAGE EXTENDED;
+TRUNCATE published, inserted;
+SELECT published FROM restock.publish('published', 'unpacked');
+INSERT INTO inserted TABLE unpacked;
+TABLE differences;
+
 -- Every kind of storage, with several large values in a row, from a table and as they are computed.
 CREATE EXTENSION pageinspect;
 CREATE FUNCTION value(g integer, salt integer) RETURNS text LANGUAGE sql AS $$

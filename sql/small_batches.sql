@@ -19,14 +19,21 @@ BEGIN
         ARRAY(SELECT sum FROM daily ORDER BY day) = ARRAY(SELECT sum(n) FROM fact GROUP BY day ORDER BY day);
 END $$;
 
-SELECT * FROM publish(10, 5000, 'new');
+SELECT * FROM publish(10, 10, 'new');
 SELECT count(*) AS analyzed FROM pg_stats WHERE tablename ~ '^fact_';
 \set SHOW_CONTEXT never
 SELECT * FROM publish(10, 0, 'new');
--- A replacement is always a swap, and so is what does away with the pages of many deleted rows.
+-- A replacement is always a swap.
 SELECT * FROM publish(20, 0, 'replace');
+-- All or none, for the sake of older snapshots: beside more rows, or the pages of many deleted ones.
+TRUNCATE fact;
+SELECT * FROM publish(10, 5000, 'new');
 DELETE FROM fact;
 SELECT * FROM publish(10, 10, 'new');
+BEGIN;
+TRUNCATE fact_1;
+SELECT * FROM publish(10, 0, 'new');
+COMMIT;
 TRUNCATE fact;
 SET restock.min_swap_size = 0;
 SELECT * FROM publish(1, 1, 'new');
@@ -39,3 +46,29 @@ SELECT published FROM restock.publish('fact', 'SELECT 1 AS day, 1 AS n');
 SELECT count(*) FROM pg_locks WHERE pid = pg_backend_pid() AND mode = 'AccessExclusiveLock' AND locktype = 'relation';
 ROLLBACK;
 SELECT count(*) FROM fact;
+
+-- Values count with what they have in TOAST.
+CREATE TABLE documents (body text);
+CREATE TABLE arrived AS SELECT string_agg(md5(g::text), '') AS body FROM generate_series(1, 3000) g;
+SELECT pg_relation_filenode('documents') AS file \gset
+SELECT published FROM restock.publish('documents', 'arrived');
+SELECT pg_relation_filenode('documents') <> :file AS swapped;
+
+-- A view is swapped where DELETE would be refused: with no replica identity, or no right on the schema.
+CREATE ROLE regress_small;
+CREATE SCHEMA open AUTHORIZATION regress_small;
+CREATE SCHEMA closed;
+SET ROLE regress_small;
+CREATE TABLE open.fact (day integer) PARTITION BY LIST (day);
+CREATE TABLE open.fact_1 PARTITION OF open.fact FOR VALUES IN (1);
+CREATE TABLE open.total (count bigint);
+SELECT restock.create_mview('open.total', 'SELECT count(*) FROM open.fact', prebuilt => true),
+       restock.create_mview('open.days', 'SELECT day, count(*) FROM open.fact GROUP BY 1');
+INSERT INTO open.fact VALUES (1);
+RESET ROLE;
+SET client_min_messages = error;
+CREATE PUBLICATION totals FOR TABLE open.total;
+ALTER TABLE open.days_1 SET SCHEMA closed;
+SELECT mview, rows_written FROM unnest('{open.total,open.days}'::regclass[]) v, restock.refresh_mview(v);
+DROP OWNED BY regress_small CASCADE;
+DROP ROLE regress_small;

@@ -36,6 +36,9 @@ Checker::Checker(RowSource &source, Relation target, const CheckOptions &options
         options.duplicates ? make<Duplicates>(*options.duplicates, *batch_) : nullptr,
         {}});
 
+    // First, so that one that is added meanwhile counts as a partition's own.
+    if (is_partitioned(target))
+        constraint_count_ = count_constraints(target);
     constraints_ = make<Constraints>(options.only ? *options.only : constraints_of(target, target));
     if (const auto bound = bound_of(target, target); bound && options.only == nullptr)
         constraints_->push_back(*bound);
@@ -64,7 +67,7 @@ void Checker::open_leaf(int number)
     const bool is_target = found.relid == RelationGetRelid(target_);
     // Rows that stay are looked up in the leaf's own indexes, even for an inherited key.
     const bool needs_list = (!leaf.rows_leave && common_rules_[0]->has_keys()) ||
-                            !has_only_inherited_constraints(table, target_);
+                            !constraint_count_ || count_constraints(table) != constraint_count_;
     const Constraints all = is_target    ? *constraints_
                             : needs_list ? constraints_of(table, target_)
                                          : Constraints();

@@ -99,6 +99,7 @@ private:
     BatchRouter *router_ = nullptr;
     RuleContext *context_ = nullptr;
     Constraints *constraints_ = nullptr;
+    std::optional<int> constraint_count_;
     Vector<RuleSet *> common_rules_; // the target's, then the stage's
     Leaf *leaves_ = nullptr;
     uint64 checked_ = 0;

@@ -180,17 +180,6 @@ bool covers(const TableConstraint &known, const TableConstraint &constraint)
     }
 }
 
-int count_checks_and_not_nulls(Relation table)
-{
-    TupleDesc columns = RelationGetDescr(table);
-    int count = 0;
-    for (int i = 0; i < columns->natts; i++)
-        count += TupleDescAttr(columns, i)->attnotnull ? 1 : 0;
-    for (int i = 0; columns->constr != nullptr && i < columns->constr->num_check; i++)
-        count += compat::is_enforced(columns->constr->check[i]) ? 1 : 0;
-    return count;
-}
-
 } // namespace
 
 Oid declared_constraint(Oid constraint)
@@ -262,25 +251,24 @@ Constraints constraints_of(Relation table, Relation view)
     return constraints;
 }
 
-// A partition has all of its parent's constraints and valid indexes, so it is enough to count.
-bool has_only_inherited_constraints(Relation leaf, Relation parent)
+std::optional<int> count_constraints(Relation table)
 {
-    if (!leaf->rd_rel->relispartition ||
-        get_partition_parent(RelationGetRelid(leaf), true) != RelationGetRelid(parent) ||
-        count_checks_and_not_nulls(leaf) != count_checks_and_not_nulls(parent))
-        return false;
-    // A check of such a column stands for the partition's own expression.
-    for (int i = 0; i < RelationGetNumberOfAttributes(leaf); i++)
-        if (compat::is_virtual(*TupleDescAttr(RelationGetDescr(leaf), i)))
-            return false;
-    for (int i = 0; leaf->trigdesc != nullptr && i < leaf->trigdesc->numtriggers; i++)
-        if (const Trigger &trigger = leaf->trigdesc->triggers[i];
-            trigger.tgfoid == F_RI_FKEY_CHECK_INS && !trigger.tgisclone)
-            return false;
-    int inherited = 0;
-    for (const Oid index : each_oid(RelationGetIndexList(parent)))
-        inherited += get_index_isvalid(index) ? 1 : 0;
-    return list_length(RelationGetIndexList(leaf)) == inherited;
+    TupleDesc columns = RelationGetDescr(table);
+    int count = 0;
+    for (int i = 0; i < columns->natts; i++) {
+        // A check of such a column stands for each partition's own expression.
+        if (compat::is_virtual(*TupleDescAttr(columns, i)))
+            return std::nullopt;
+        count += TupleDescAttr(columns, i)->attnotnull ? 1 : 0;
+    }
+    for (int i = 0; columns->constr != nullptr && i < columns->constr->num_check; i++)
+        count += compat::is_enforced(columns->constr->check[i]) ? 1 : 0;
+    for (int i = 0; table->trigdesc != nullptr && i < table->trigdesc->numtriggers; i++)
+        count += table->trigdesc->triggers[i].tgfoid == F_RI_FKEY_CHECK_INS ? 1 : 0;
+    // Some partitions lack a partitioned index that is not valid.
+    for (const Oid index : each_oid(RelationGetIndexList(table)))
+        count += !is_partitioned(table) || get_index_isvalid(index) ? 1 : 0;
+    return count;
 }
 
 Node *bare_default(Relation table, int column)

@@ -47,8 +47,9 @@ using Constraints = Vector<TableConstraint>;
 // Domains' constraints included. The view has all the table's columns, by name.
 Constraints constraints_of(Relation table, Relation view);
 
-// Whether the parent's cover all of those. Much quicker than listing them, and errs towards false.
-bool has_only_inherited_constraints(Relation leaf, Relation parent);
+// Much quicker. A partition has all of its parent's constraints and indexes, so one with as many
+// has no others. Empty where that does not hold.
+std::optional<int> count_constraints(Relation table);
 
 // A column's default or generation expression, without its domain's checks; nullptr for none.
 Node *bare_default(Relation table, int column);

@@ -52,6 +52,7 @@ private:
     Step &step_;
     const Step *next_;
     Session &session_;
+    TimestampTz started_ = 0; // later than on record, if that was written with the step before
     bool is_next_on_record_ = false;
 };
 
@@ -71,6 +72,7 @@ bool StepRunner::run(bool is_on_record)
         if (!std::exchange(is_on_record, false))
             record_start(step_);
         step_.attempts++;
+        started_ = GetCurrentTimestamp();
         report(NOTICE, run_, step_,
                step_.attempts == 1 ? "started" : psprintf("started, attempt %d", step_.attempts));
         error = execute(command, "succeeded");
@@ -186,10 +188,10 @@ void StepRunner::record_recovery_error(const ErrorData &error)
 void StepRunner::record_end(const char *status, std::optional<int64> rows)
 {
     record_sql(R"(UPDATE restock.step_log
-                  SET status = $4, row_count = $5, finished_at = clock_timestamp()
+                  SET status = $4, row_count = $5, started_at = $6, finished_at = clock_timestamp()
                   WHERE (run_id, step, attempt) = ($1, $2, $3) AND status = 'running')",
                {bigint_value(run_.id), text_value(step_.name), integer_value(step_.attempts),
-                text_value(status), bigint_value(rows)});
+                text_value(status), bigint_value(rows), time_value(started_)});
 }
 
 } // namespace

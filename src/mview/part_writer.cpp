@@ -1,5 +1,6 @@
 #include "mview/part_writer.h"
 
+#include "mview/request.h"
 #include "mview/table_sink.h"
 #include "pg/catalog.h"
 #include "pg/names.h"
@@ -12,6 +13,7 @@
 #include "storage/router.h"
 
 extern "C" {
+#include "catalog/partition.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "utils/typcache.h"
@@ -89,7 +91,10 @@ bool is_small(const PartSurvey &part, const PendingChanges &pending)
             pages += RelationGetNumberOfBlocks(table);
         if (source.role == Source::Role::own)
             is_plain &= has_privilege(source.leaf, ACL_DELETE) && !has_user_trigger(table, 0) &&
-                        !table->rd_rel->relrowsecurity && table->rd_rules == nullptr;
+                        !table->rd_rel->relrowsecurity && table->rd_rules == nullptr &&
+                        !is_published(table) &&
+                        pg_namespace_aclcheck(RelationGetNamespace(table), GetUserId(),
+                                              ACL_USAGE) == ACLCHECK_OK;
         table_close(table, NoLock);
     }
     return is_plain && pages * BLCKSZ < Replacement::least_bytes();
@@ -259,13 +264,33 @@ bool needs_row_changes(Oid table)
     return needed;
 }
 
+bool can_insert_into_small(const Survey &survey, std::span<PartSurvey *const> parts,
+                           const PendingChanges &pending)
+{
+    const auto is_new_here = [](Oid relid) {
+        Relation table = table_open(relid, NoLock);
+        const bool is_new = has_new_file(table);
+        table_close(table, NoLock);
+        return is_new;
+    };
+    const bool changes_bounds = std::ranges::any_of(
+        parts, [&](const PartSurvey *part) { return part->is_new || is_obsolete(survey, *part); });
+    // An older snapshot goes by the new bounds, and must not find the default partition's old rows.
+    if (parts.size() > Replacement::many)
+        return !changes_bounds || !OidIsValid(get_default_partition_oid(survey.mview.table));
+    return !changes_bounds && std::ranges::all_of(parts, [&](const PartSurvey *part) {
+        return is_small(*part, pending) && std::ranges::none_of(part->part.leaves, is_new_here);
+    });
+}
+
 uint64 write_part(const Survey &survey, PartSurvey &part, const History *history,
-                  const Partials *partials, PendingChanges &pending, SwapPlan &plan,
-                  LockBudget &locks)
+                  const Partials *partials, PendingChanges &pending, bool inserts_if_small,
+                  SwapPlan &plan, LockBudget &locks)
 {
     // Before the writer opens any of them itself.
     const Vector<Oid> in_use = leaves_in_use(part.part);
-    PartWriter writer(survey, part, history, in_use, is_small(part, pending), locks);
+    PartWriter writer(survey, part, history, in_use, inserts_if_small && is_small(part, pending),
+                      locks);
     if (partials != nullptr)
         partials->merge_into(part, writer);
     else

@@ -95,14 +95,23 @@ bool is_heap(Relation table)
     return table->rd_tableam == GetHeapamTableAmRoutine();
 }
 
-bool is_logically_replicated(Relation table)
+bool has_new_file(Relation table)
 {
-    if (!RelationIsLogicallyLogged(table))
-        return false;
+    return table->rd_createSubid != InvalidSubTransactionId ||
+           table->rd_firstRelfilenodeSubid != InvalidSubTransactionId;
+}
+
+bool is_published(Relation table)
+{
     PublicationDesc published;
     RelationBuildPublicationDesc(table, &published);
     const PublicationActions &actions = published.pubactions;
     return actions.pubinsert || actions.pubupdate || actions.pubdelete || actions.pubtruncate;
+}
+
+bool is_logically_replicated(Relation table)
+{
+    return RelationIsLogicallyLogged(table) && is_published(table);
 }
 
 Oid identity_sequence(Relation table, const char *column)

@@ -55,7 +55,11 @@ void require_table(Relation table);
 
 bool is_heap(Relation table);
 
-// Whether a publication sends the table's changes to logical subscribers.
+// Whether this transaction has created or truncated it, so that an older snapshot finds it empty.
+bool has_new_file(Relation table);
+
+// Whether it is in a publication, and whether that also sends its changes to subscribers.
+bool is_published(Relation table);
 bool is_logically_replicated(Relation table);
 
 // The sequence behind an identity column of the table or of an ancestor, or InvalidOid.

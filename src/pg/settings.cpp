@@ -24,6 +24,10 @@ void detail::pin_settings()
 void detail::put_catalog_first()
 {
     set_for_now("standard_conforming_strings", "on");
+    // It is first already unless the path names it later, and triggers see current_schema() change.
+    Oid first = InvalidOid;
+    if (fetch_search_path_array(&first, 1) > 0 && first == PG_CATALOG_NAMESPACE)
+        return;
     const char *separator = *namespace_search_path != '\0' ? ", " : "";
     set_for_now("search_path", psprintf("pg_catalog%s%s", separator, namespace_search_path));
 }

@@ -89,12 +89,16 @@ uint64 Destinations::insert()
 
 Vector<LeafChange> Destinations::finish(SwapPlan &plan, SwapPlan &once_attached, KeyGuard &keys)
 {
-    // ATTACH checks the rows that it finds, under its locks. So a partition that is still to be
-    // attached gets its rows by a swap, unless the lock table could not hold so many replacements.
-    constexpr ptrdiff_t most_arrivals = 48;
-    const bool swaps_arrivals = std::count_if(leaves_.begin(), leaves_.end(), [](const Leaf &leaf) {
-                                    return leaf.changes && !leaf.is_attached;
-                                }) <= most_arrivals;
+    const auto changing = std::ranges::count_if(leaves_, &Leaf::changes);
+    const bool all_frozen = options_.mode == PublishMode::new_only &&
+                            std::ranges::any_of(leaves_, [](const Leaf &leaf) {
+                                return leaf.changes && leaf.direct->needs_frozen_rows();
+                            });
+    // ATTACH would check the rows that it finds, under its locks.
+    const auto swaps_even_few = [&](const Leaf &leaf) {
+        return static_cast<size_t>(changing) <= Replacement::many &&
+               (all_frozen || !leaf.is_attached);
+    };
     Vector<LeafChange> changes;
     Vector<Oid> emptied;
     for (const Leaf &leaf : leaves_) {
@@ -105,8 +109,7 @@ Vector<LeafChange> Destinations::finish(SwapPlan &plan, SwapPlan &once_attached,
         }
         const Replacement *replacement =
             leaf.changes && leaf.writes
-                ? leaf.direct->finish(swaps_arrivals && !leaf.is_attached,
-                                      leaf.is_attached ? plan : once_attached)
+                ? leaf.direct->finish(swaps_even_few(leaf), leaf.is_attached ? plan : once_attached)
                 : nullptr;
         if (leaf.changes)
             changes.push_back(

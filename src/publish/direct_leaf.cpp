@@ -9,6 +9,7 @@
 #include "core/hash.h"
 
 extern "C" {
+#include "access/detoast.h"
 #include "commands/trigger.h"
 }
 
@@ -20,6 +21,15 @@ constexpr int buffer_kb = 384;
 
 // Inserting a row costs more than writing and indexing this many afresh.
 constexpr uint64 rewritten_per_inserted = 8;
+
+uint64 stored_size(TupleDesc columns, Datum *values, bool *nulls)
+{
+    uint64 size = SizeofHeapTupleHeader + heap_compute_data_size(columns, values, nulls);
+    for (int i = 0; i < columns->natts; i++)
+        if (!nulls[i] && TupleDescAttr(columns, i)->attlen == -1 && VARATT_IS_EXTERNAL(values[i]))
+            size += toast_datum_size(values[i]);
+    return size;
+}
 
 } // namespace
 
@@ -36,7 +46,9 @@ DirectLeaf::DirectLeaf(Relation leaf, PublishMode mode, Relation target)
         replace_from_bytes_ = UINT64_MAX;
     else if (mode == PublishMode::append)
         replace_from_bytes_ += leaf_bytes / rewritten_per_inserted;
-    else // A replacement also does away with the pages of deleted rows.
+    else if (leaf_bytes > 0 && IsolationUsesXactSnapshot())
+        replace_from_bytes_ = 0; // Our own snapshot may still see deleted rows, beside the new.
+    else                         // A replacement also does away with the pages of deleted rows.
         replace_from_bytes_ -= std::min(replace_from_bytes_, leaf_bytes);
 }
 
@@ -63,6 +75,11 @@ void DirectLeaf::expect_rows() const
 bool DirectLeaf::is_referenced() const
 {
     return !referencing_triggers(leaf_).empty();
+}
+
+bool DirectLeaf::needs_frozen_rows() const
+{
+    return replacement_ != nullptr || has_new_file(leaf_);
 }
 
 // An append can do without, and so does not wait for other writers.
@@ -107,8 +124,7 @@ void DirectLeaf::add(RowBatch &batch, Rows rows)
         }
         TupleDesc columns = RelationGetDescr(leaf_);
         tuplestore_putvalues(buffer_, columns, layout_.values(), layout_.nulls());
-        buffered_bytes_ += SizeofHeapTupleHeader +
-                           heap_compute_data_size(columns, layout_.values(), layout_.nulls());
+        buffered_bytes_ += stored_size(columns, layout_.values(), layout_.nulls());
     }
     if (replacement_ == nullptr && buffered_bytes_ >= replace_from_bytes_ && lock_for_replacement())
         in_context(context_, [&] { begin_replacement(); });

@@ -19,6 +19,8 @@ public:
     void add(RowBatch &batch, Rows rows);
 
     bool is_referenced() const;
+    // It has a replacement already, or an older snapshot would find it empty without one.
+    bool needs_frozen_rows() const;
     bool has_pages() const { return RelationGetNumberOfBlocks(leaf_) > 0; }
 
     // Returns the replacement that it has added to the plan, or nullptr if the rows were inserted.

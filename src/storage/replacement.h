@@ -15,6 +15,10 @@ public:
     // Below this many bytes of rows, its files, locks and catalog rows cost more than inserting.
     static uint64 least_bytes() { return static_cast<uint64>(min_swap_size_setting) * 1024; }
 
+    // Inserting into some leaves and swapping others shows an older snapshot half of a change. That
+    // is the lesser evil only past this many in one call, which the lock table might not hold.
+    static constexpr size_t many = 48;
+
     // Whether the leaf's files may be replaced: it is a heap, and no subscriber needs its changes.
     static bool possible(Relation leaf);
 

@@ -39,15 +39,25 @@ bool Toaster::was_offered_compression(Oid toast_table)
     return last_compresses_;
 }
 
-// The server would try again with a value that did not compress in its source.
-bool Toaster::may_compress(int column)
+// The server would try again with each value that did not compress in its source. We try a few,
+// since the source's storage may have been another when it got them.
+void Toaster::compress(int column)
 {
-    varlena *source = row_.ttc_attr[column].tai_oldexternal;
-    if (source == nullptr || !VARATT_IS_EXTERNAL_ONDISK(source))
-        return true;
-    varatt_external pointer;
-    VARATT_EXTERNAL_GET_POINTER(pointer, source);
-    return !was_offered_compression(pointer.va_toastrelid);
+    constexpr uint64 one_in = 17; // a prime, so that it meets each column
+    ToastAttrInfo &value = row_.ttc_attr[column];
+    bool has_failed = false;
+    if (value.tai_oldexternal != nullptr && VARATT_IS_EXTERNAL_ONDISK(value.tai_oldexternal)) {
+        varatt_external pointer;
+        VARATT_EXTERNAL_GET_POINTER(pointer, value.tai_oldexternal);
+        has_failed = trusts_sources_ && was_offered_compression(pointer.va_toastrelid);
+    }
+    if (has_failed && failed_before_++ % one_in != 0) {
+        value.tai_colflags |= TOASTCOL_INCOMPRESSIBLE;
+        return;
+    }
+    toast_tuple_try_compression(&row_, column);
+    if (has_failed && (value.tai_colflags & TOASTCOL_INCOMPRESSIBLE) == 0)
+        trusts_sources_ = false;
 }
 
 bool Toaster::is_longer_than(size_t limit) const
@@ -90,9 +100,8 @@ HeapTuple Toaster::shrink(HeapTuple tuple)
 
     const size_t target = RelationGetToastTupleTarget(row_.ttc_rel, TOAST_TUPLE_TARGET);
     for (int column = 0; (column = largest(true, false, target)) >= 0;) {
-        if (TupleDescAttr(columns, column)->attstorage == TYPSTORAGE_EXTENDED &&
-            may_compress(column))
-            toast_tuple_try_compression(&row_, column);
+        if (TupleDescAttr(columns, column)->attstorage == TYPSTORAGE_EXTENDED)
+            compress(column);
         else
             row_.ttc_attr[column].tai_colflags |= TOASTCOL_INCOMPRESSIBLE;
         // That may spare the others their compression.

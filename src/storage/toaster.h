@@ -28,7 +28,7 @@ public:
 private:
     bool is_longer_than(size_t limit) const;
     int largest(bool to_compress, bool of_main_storage, size_t limit);
-    bool may_compress(int column);
+    void compress(int column);
     bool was_offered_compression(Oid toast_table);
     void move_out(int column);
 
@@ -37,6 +37,8 @@ private:
     ToastWriter *writer_ = nullptr;
     Oid last_toast_table_ = InvalidOid;
     bool last_compresses_ = false;
+    bool trusts_sources_ = true;
+    uint64 failed_before_ = 0;
 };
 
 } // namespace restock
