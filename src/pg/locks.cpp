@@ -8,6 +8,7 @@
 
 extern "C" {
 #include "access/parallel.h"
+#include "access/subtrans.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_namespace.h"
 #include "utils/inval.h"
@@ -40,6 +41,24 @@ bool try_turn(const LOCKTAG &tag, LOCKMODE mode)
     const bool taken = LockAcquire(&tag, mode, false, true) != LOCKACQUIRE_NOT_AVAIL;
     AcceptInvalidationMessages();
     return taken;
+}
+
+// Another transaction that has replaced a table's row in pg_class and is still running, if any.
+TransactionId class_row_writer(Oid relid)
+{
+    TransactionId writer = InvalidTransactionId;
+    if (get_rel_relkind(relid) != RELKIND_INDEX)
+        scan_catalog(RelationRelationId, ClassOidIndexId, Anum_pg_class_oid, relid,
+                     [&](HeapTuple row, TupleDesc) {
+                         // Catalog rows are not locked by several at once.
+                         if ((row->t_data->t_infomask & (HEAP_XMAX_INVALID | HEAP_XMAX_IS_MULTI)) ==
+                             0)
+                             writer = HeapTupleHeaderGetRawXmax(row->t_data);
+                     });
+    return TransactionIdIsValid(writer) && !TransactionIdIsCurrentTransactionId(writer) &&
+                   TransactionIdIsInProgress(writer)
+               ? writer
+               : InvalidTransactionId;
 }
 
 } // namespace
@@ -169,16 +188,11 @@ Vector<Oid> LockBudget::lock_with_partitions(Oid relid, LOCKMODE mode)
     return alone;
 }
 
-void LockBudget::wait_for_transaction_of(const PGPROC &process)
+template <typename Wait>
+void LockBudget::wait_for_end_of(int pid, Wait &&wait)
 {
-    const int pid = process.pid;
-    VirtualTransactionId transaction;
-    GET_VXID_FROM_PGPROC(transaction, process);
-    if (!VirtualTransactionIdIsValid(transaction))
-        return;
     const TimestampTz start = GetCurrentTimestamp();
-    ErrorData *error = try_in_subtransaction(
-        [&] { queue_until(start + remaining_, [&] { VirtualXactLock(transaction, true); }); });
+    ErrorData *error = try_in_subtransaction([&] { queue_until(start + remaining_, wait); });
     if (error != nullptr && error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)
         ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
                 errmsg("process %d did not end its transaction within lock_wait", pid),
@@ -186,6 +200,29 @@ void LockBudget::wait_for_transaction_of(const PGPROC &process)
     if (error != nullptr)
         ReThrowError(error);
     charge_since(start);
+}
+
+void LockBudget::wait_for_transaction_of(const PGPROC &process)
+{
+    const int pid = process.pid;
+    VirtualTransactionId transaction;
+    GET_VXID_FROM_PGPROC(transaction, process);
+    if (VirtualTransactionIdIsValid(transaction))
+        wait_for_end_of(pid, [&] { VirtualXactLock(transaction, true); });
+}
+
+bool LockBudget::has_uncommitted_grant(Oid relid)
+{
+    return TransactionIdIsValid(class_row_writer(relid));
+}
+
+void LockBudget::wait_for_grants(Oid relid)
+{
+    for (TransactionId writer = 0; TransactionIdIsValid(writer = class_row_writer(relid));) {
+        wait_for_end_of(BackendXidGetPid(SubTransGetTopmostTransaction(writer)),
+                        [&] { XactLockTableWait(writer, nullptr, nullptr, XLTW_None); });
+        AcceptInvalidationMessages();
+    }
 }
 
 void LockBudget::take_turn(const LOCKTAG &tag, LOCKMODE mode, const char *name)

@@ -51,6 +51,11 @@ public:
     // Until that backend's current transaction has ended.
     void wait_for_transaction_of(const PGPROC &process);
 
+    // GRANT locks no table, yet whoever changes the table's row in pg_class must wait for its
+    // commit.
+    static bool has_uncommitted_grant(Oid relid);
+    void wait_for_grants(Oid relid);
+
     // Takes turns with other callers on a relation, and blocks nobody else.
     void take_turn(Oid relid);
 
@@ -91,6 +96,8 @@ private:
 
     explicit LockBudget(int64 microseconds) : remaining_(microseconds) {}
     void lock_exclusively(std::span<const Oid> relations, void (*prelude)(void *), void *closure);
+    template <typename Wait>
+    void wait_for_end_of(int pid, Wait &&wait);
     void take_turn(const LOCKTAG &tag, LOCKMODE mode, const char *name);
     void wait_for(const LOCKTAG &tag, LOCKMODE mode, const char *name);
 

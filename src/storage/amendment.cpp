@@ -1,7 +1,5 @@
 #include "storage/amendment.h"
 
-#include "pg/roles.h"
-
 extern "C" {
 #include "access/heapam.h"
 #include "access/heaptoast.h"
@@ -12,11 +10,9 @@ extern "C" {
 namespace restock {
 
 Amendment::Amendment(Oid table)
-    : table_(table_open(table, NoLock)), executor_(CreateExecutorState()),
-      result_(makeNode(ResultRelInfo)), row_(table_slot_create(table_, &executor_->es_tupleTable))
+    : table_(table_open(table, NoLock)), result_(table_, table_->rd_rel->relowner),
+      row_(result_.new_slot())
 {
-    InitResultRelInfo(result_, table_, 0, nullptr, 0);
-    run_as(table_->rd_rel->relowner, [&] { ExecOpenIndices(result_, false); });
 }
 
 ItemPointerData Amendment::add(const Datum *values, const bool *nulls)
@@ -27,15 +23,16 @@ ItemPointerData Amendment::add(const Datum *values, const bool *nulls)
     table_tuple_insert(table_, ExecStoreVirtualTuple(row_), GetCurrentCommandId(true),
                        HEAP_INSERT_FROZEN | HEAP_INSERT_NO_LOGICAL, nullptr);
     List *doubts = NIL;
-    if (result_->ri_NumIndices > 0)
-        run_as(table_->rd_rel->relowner,
-               [&] { doubts = compat::insert_index_entries(result_, row_, executor_); });
+    if (result_.info->ri_NumIndices > 0)
+        run_as(table_->rd_rel->relowner, [&] {
+            doubts = compat::insert_index_entries(result_.info, row_, result_.executor);
+        });
     // No trigger would look at a deferrable key again.
     if (doubts != NIL)
         ereport(ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
                 errmsg("duplicate key value violates a unique constraint of \"%s\"",
                        RelationGetRelationName(table_)));
-    ResetPerTupleExprContext(executor_);
+    ResetPerTupleExprContext(result_.executor);
     return row_->tts_tid;
 }
 
@@ -92,9 +89,7 @@ void Amendment::remove(std::span<ItemPointerData> rows)
 
 void Amendment::close()
 {
-    ExecResetTupleTable(executor_->es_tupleTable, false);
-    ExecCloseIndices(result_);
-    FreeExecutorState(executor_);
+    result_.close();
     table_close(table_, NoLock);
 }
 

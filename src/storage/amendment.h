@@ -1,7 +1,7 @@
 // Changes to a table of frozen rows that leave it the same for every snapshot.
 #pragma once
 
-#include "pg/memory.h"
+#include "storage/result_table.h"
 
 namespace restock {
 
@@ -25,8 +25,7 @@ private:
     void remove_from_page(std::span<const ItemPointerData> rows);
 
     Relation table_;
-    EState *executor_;
-    ResultRelInfo *result_;
+    ResultTable result_;
     TupleTableSlot *row_;
 };
 

@@ -1,6 +1,5 @@
 #include "storage/appender.h"
 
-#include "pg/roles.h"
 #include "pg/sql.h"
 #include "pg/wal_writer.h"
 
@@ -18,18 +17,15 @@ constexpr size_t bytes_per_flush = size_t{64} * 1024;
 } // namespace
 
 LeafAppender::LeafAppender(Relation leaf, ForeignKeys foreign_keys)
-    : leaf_(leaf), executor_(CreateExecutorState()), result_(makeNode(ResultRelInfo)),
-      bulk_(GetBulkInsertState()),
+    : leaf_(leaf), result_(leaf, role_for_expressions(leaf)), bulk_(GetBulkInsertState()),
       // An empty table has no room to look for, and the map would be one more file to create.
       options_(RelationGetNumberOfBlocks(leaf) == 0 ? TABLE_INSERT_SKIP_FSM : 0)
 {
-    executor_->es_output_cid = GetCurrentCommandId(true);
-    InitResultRelInfo(result_, leaf, 0, nullptr, 0);
-    run_as(role_for_expressions(leaf), [&] { ExecOpenIndices(result_, false); });
+    result_.executor->es_output_cid = GetCurrentCommandId(true);
     // The descriptor is our own copy.
-    if (foreign_keys == ForeignKeys::checked && result_->ri_TrigDesc != nullptr)
+    if (foreign_keys == ForeignKeys::checked && result_.info->ri_TrigDesc != nullptr)
         for (Trigger &trigger :
-             std::span(result_->ri_TrigDesc->triggers, result_->ri_TrigDesc->numtriggers))
+             std::span(result_.info->ri_TrigDesc->triggers, result_.info->ri_TrigDesc->numtriggers))
             if (trigger.tgfoid == F_RI_FKEY_CHECK_INS)
                 trigger.tgenabled = TRIGGER_DISABLED;
     AfterTriggerBeginQuery();
@@ -38,8 +34,7 @@ LeafAppender::LeafAppender(Relation leaf, ForeignKeys foreign_keys)
 void LeafAppender::add(const Datum *values, const bool *nulls)
 {
     if (buffered_ == slots_.size())
-        in_context(executor_->es_query_cxt,
-                   [&] { slots_.push_back(table_slot_create(leaf_, &executor_->es_tupleTable)); });
+        slots_.push_back(result_.new_slot());
     TupleTableSlot *slot = slots_[buffered_++];
     TupleDesc columns = slot->tts_tupleDescriptor;
     std::copy_n(values, columns->natts, slot->tts_values);
@@ -59,9 +54,9 @@ void LeafAppender::add_all(Tuplestorestate *rows)
 void LeafAppender::flush()
 {
     CHECK_FOR_INTERRUPTS();
-    in_context(GetPerTupleMemoryContext(executor_), [&] {
+    in_context(GetPerTupleMemoryContext(result_.executor), [&] {
         table_multi_insert(leaf_, slots_.data(), static_cast<int>(buffered_),
-                           executor_->es_output_cid, options_, bulk_);
+                           result_.executor->es_output_cid, options_, bulk_);
     });
     run_as(role_for_expressions(leaf_), [&] {
         for (TupleTableSlot *slot : std::span(slots_.data(), buffered_)) {
@@ -70,14 +65,14 @@ void LeafAppender::flush()
                 places_.push_back({place, place});
             places_.back().end++;
             List *deferred = NIL;
-            if (result_->ri_NumIndices > 0)
-                deferred = compat::insert_index_entries(result_, slot, executor_);
-            ExecARInsertTriggers(executor_, result_, slot, deferred, nullptr);
+            if (result_.info->ri_NumIndices > 0)
+                deferred = compat::insert_index_entries(result_.info, slot, result_.executor);
+            ExecARInsertTriggers(result_.executor, result_.info, slot, deferred, nullptr);
             list_free(deferred);
             ExecClearTuple(slot);
         }
     });
-    ResetPerTupleExprContext(executor_);
+    ResetPerTupleExprContext(result_.executor);
     buffered_ = buffered_bytes_ = 0;
     wake_wal_writer();
 }
@@ -88,11 +83,8 @@ void LeafAppender::finish()
         flush();
     FreeBulkInsertState(bulk_);
     table_finish_bulk_insert(leaf_, options_);
-    AfterTriggerEndQuery(executor_);
-    ExecResetTupleTable(executor_->es_tupleTable, false);
-    ExecCloseIndices(result_);
-    ExecCloseResultRelations(executor_);
-    FreeExecutorState(executor_);
+    AfterTriggerEndQuery(result_.executor);
+    result_.close();
     CommandCounterIncrement();
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "storage/heap_scan.h"
+#include "storage/result_table.h"
 
 namespace restock {
 
@@ -29,8 +30,7 @@ private:
     void flush();
 
     Relation leaf_;
-    EState *executor_;
-    ResultRelInfo *result_;
+    ResultTable result_;
     BulkInsertStateData *bulk_;
     int options_;
     Vector<TupleTableSlot *> slots_;

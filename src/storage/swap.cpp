@@ -157,6 +157,7 @@ bool can_trade_files(Relation a, Relation b)
 Relation open_for_swap(Oid table, LOCKMODE mode, LockBudget &locks)
 {
     Relation rel = locks.open(table, mode);
+    locks.wait_for_grants(table);
     if (OidIsValid(rel->rd_rel->reltoastrelid))
         locks.lock(rel->rd_rel->reltoastrelid, ShareUpdateExclusiveLock);
     return rel;
@@ -275,12 +276,20 @@ bool SwapPlan::try_locks(LockBudget &locks)
         XLogFlush(XactLastRecEnd);
 
     progress::phase(progress::Phase::waiting_for_locks);
+    for (const Step &step : steps_)
+        for (const Oid relid : {step.a, step.b})
+            locks.wait_for_grants(relid);
+    const auto meets_a_grant = [](const Step &step) {
+        return LockBudget::has_uncommitted_grant(step.a) ||
+               LockBudget::has_uncommitted_grant(step.b);
+    };
     return run_and_keep_if([&] {
         locks.lock_exclusively(locks_, [&] {
             for (SwapParticipant *participant : participants_)
                 participant->before_exclusive_locks(locks);
         });
-        return std::all_of(participants_.begin(), participants_.end(),
+        return std::ranges::none_of(steps_, meets_a_grant) &&
+               std::all_of(participants_.begin(), participants_.end(),
                            std::mem_fn(&SwapParticipant::can_finish));
     });
 }

@@ -9,19 +9,25 @@ extern "C" {
 }
 
 namespace restock {
+namespace {
+
+Snapshot activate_latest_snapshot()
+{
+    Snapshot snapshot = register_latest_snapshot();
+    PushActiveSnapshot(snapshot);
+    return snapshot;
+}
+
+} // namespace
 
 LeafUpdater::LeafUpdater(Relation leaf, OldVersions old_versions)
     : leaf_(leaf), weeds_(old_versions == OldVersions::weeded),
-      blocks_(RelationGetNumberOfBlocks(leaf)), executor_(CreateExecutorState()),
-      result_(makeNode(ResultRelInfo)),
-      old_row_(table_slot_create(leaf, &executor_->es_tupleTable)),
-      new_row_(table_slot_create(leaf, &executor_->es_tupleTable))
+      blocks_(RelationGetNumberOfBlocks(leaf)), snapshot_(activate_latest_snapshot()),
+      result_(leaf, role_for_expressions(leaf)), old_row_(result_.new_slot()),
+      new_row_(result_.new_slot())
 {
-    executor_->es_snapshot = register_latest_snapshot();
-    PushActiveSnapshot(executor_->es_snapshot);
-    executor_->es_output_cid = GetCurrentCommandId(true);
-    InitResultRelInfo(result_, leaf, 0, nullptr, 0);
-    run([&] { ExecOpenIndices(result_, false); });
+    result_.executor->es_snapshot = snapshot_;
+    result_.executor->es_output_cid = GetCurrentCommandId(true);
     for (int i = 0; i < RelationGetNumberOfAttributes(leaf); i++) {
         const Oid type = TupleDescAttr(RelationGetDescr(leaf), i)->atttypid;
         domains_.push_back({get_typtype(type) == TYPTYPE_DOMAIN ? type : InvalidOid, nullptr});
@@ -41,7 +47,8 @@ void LeafUpdater::assign(std::span<const Assignment> changes)
     }
     for (const auto &[column, value, is_null] : changes) {
         if (Domain &domain = domains_[column]; OidIsValid(domain.type))
-            domain_check(value, is_null, domain.type, &domain.checks, executor_->es_query_cxt);
+            domain_check(value, is_null, domain.type, &domain.checks,
+                         result_.executor->es_query_cxt);
         new_row_->tts_values[column] = value;
         new_row_->tts_isnull[column] = is_null;
     }
@@ -58,14 +65,14 @@ bool LeafUpdater::update(ItemPointerData tid, TransactionId inserter,
     bool is_null = false;
     // A vacuum may have cut the table short, or given the place to another row.
     if (ItemPointerGetBlockNumber(&tid) >= blocks_ ||
-        !table_tuple_fetch_row_version(leaf_, &tid, executor_->es_snapshot, old_row_) ||
+        !table_tuple_fetch_row_version(leaf_, &tid, snapshot_, old_row_) ||
         DatumGetTransactionId(
             slot_getsysattr(old_row_, MinTransactionIdAttributeNumber, &is_null)) != inserter)
         return false;
 
-    ResetPerTupleExprContext(executor_);
+    ResetPerTupleExprContext(result_.executor);
     bool is_done = false;
-    in_context(GetPerTupleMemoryContext(executor_), [&] {
+    in_context(GetPerTupleMemoryContext(result_.executor), [&] {
         assign(changes);
         is_done = write(tid);
     });
@@ -75,27 +82,25 @@ bool LeafUpdater::update(ItemPointerData tid, TransactionId inserter,
 
 bool LeafUpdater::write(ItemPointerData tid)
 {
-    if (leaf_->rd_rel->relispartition && !ExecPartitionCheck(result_, new_row_, executor_, false))
+    if (leaf_->rd_rel->relispartition &&
+        !ExecPartitionCheck(result_.info, new_row_, result_.executor, false))
         return false;
     if (RelationGetDescr(leaf_)->constr != nullptr)
-        ExecConstraints(result_, new_row_, executor_);
+        ExecConstraints(result_.info, new_row_, result_.executor);
     List *deferred = NIL;
-    if (!compat::update_row(result_, tid, new_row_, executor_, weeds_, &deferred))
+    if (!compat::update_row(result_.info, tid, new_row_, result_.executor, weeds_, &deferred))
         return false;
-    ExecARUpdateTriggers(executor_, result_, nullptr, nullptr, &tid, nullptr, new_row_, deferred,
-                         nullptr, false);
+    ExecARUpdateTriggers(result_.executor, result_.info, nullptr, nullptr, &tid, nullptr, new_row_,
+                         deferred, nullptr, false);
     return true;
 }
 
 void LeafUpdater::finish()
 {
-    AfterTriggerEndQuery(executor_);
-    ExecResetTupleTable(executor_->es_tupleTable, false);
-    ExecCloseIndices(result_);
-    ExecCloseResultRelations(executor_);
+    AfterTriggerEndQuery(result_.executor);
     PopActiveSnapshot();
-    UnregisterSnapshot(executor_->es_snapshot);
-    FreeExecutorState(executor_);
+    UnregisterSnapshot(snapshot_);
+    result_.close();
     CommandCounterIncrement();
 }
 

@@ -2,8 +2,7 @@
 // triggers. It knows nothing of rights, policies, other triggers or generated columns.
 #pragma once
 
-#include "pg/memory.h"
-#include "pg/roles.h"
+#include "storage/result_table.h"
 
 namespace restock {
 
@@ -47,8 +46,8 @@ private:
     Relation leaf_;
     bool weeds_;
     BlockNumber blocks_;
-    EState *executor_;
-    ResultRelInfo *result_;
+    Snapshot snapshot_; // before the indexes, whose functions may need one
+    ResultTable result_;
     TupleTableSlot *old_row_;
     TupleTableSlot *new_row_;
     Vector<Domain> domains_; // for each column

@@ -45,7 +45,8 @@ protected:
 TEST_F(Waiting, GivesUpAndNamesTheBlocker)
 {
     const std::string name = "process " + std::to_string(blocker.backend_pid());
-    for (const char *held : {"TABLE fact", "DELETE FROM dim WHERE false", "LOCK stage"}) {
+    for (const char *held : {"TABLE fact", "DELETE FROM dim WHERE false", "LOCK stage",
+                             "GRANT SELECT ON fact_1 TO PUBLIC"}) {
         SCOPED_TRACE(held);
         blocker.exec(std::string("BEGIN; ") + held);
         for (const char *call :
@@ -72,6 +73,23 @@ TEST_F(Waiting, LetsNewReadersPassBehindAReport)
     EXPECT_EQ(blocker.number("SELECT count(*) FROM stage"), 2000);
     blocker.exec("COMMIT");
     EXPECT_EQ(loader.finish().number("rows_in"), 2000);
+}
+
+TEST_F(Waiting, HoldsNoReaderUpBehindALateGrant)
+{
+    blocker.exec("BEGIN; TABLE fact");
+    loader.send("SELECT published FROM restock.publish('fact', 'stage')");
+    wait_for_phase("waiting for locks");
+    Connection granter = database.connect();
+    granter.exec("BEGIN; GRANT SELECT ON fact_1 TO PUBLIC");
+    blocker.exec("COMMIT");
+    watcher.wait_until("SELECT count(*) = 1 FROM pg_locks WHERE locktype = 'transactionid' "
+                       "AND NOT granted AND pid = " +
+                       std::to_string(loader.backend_pid()));
+    EXPECT_EQ(watcher.number("SELECT count(*) FROM fact"), 0);
+    granter.exec("COMMIT");
+    EXPECT_EQ(loader.finish().number("published"), 2000);
+    EXPECT_EQ(watcher.value("SELECT has_table_privilege('public', 'fact_1', 'SELECT')"), "t");
 }
 
 TEST_F(Waiting, ShowsProgressAndCanBeCancelled)
