@@ -1,5 +1,5 @@
 // Time and memory at the usual size and at ten times that. Run with SCALING=yes.
-#include "refresh.h"
+#include "survey.h"
 
 namespace restock::bench {
 namespace {
@@ -8,7 +8,8 @@ void add_comparisons()
 {
     if (!options().scaling)
         return;
-    for (const auto make : {capture_comparison, exchange_comparison, publish_comparison})
+    for (const auto make : {capture_comparison, exchange_comparison, publish_comparison,
+                            load_comparison, create_mview_comparison, roll_window_comparison})
         for (const Star &star : {Star{}, Star{options().rows * 10}}) {
             Comparison comparison = make(star);
             comparison.name = "scaling, " + comparison.name;

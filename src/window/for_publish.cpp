@@ -135,6 +135,8 @@ bool WindowExtension::plan(Roll::Turn turn)
 
 WindowExtension *WindowExtension::if_needed(Oid target, const char *source, LockBudget &locks)
 {
+    if (get_rel_relkind(target) != RELKIND_PARTITIONED_TABLE)
+        return nullptr;
     const std::optional<Window> window = find_window(target);
     if (!window.has_value() || !is_owner(target))
         return nullptr;
