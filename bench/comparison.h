@@ -57,6 +57,9 @@ const Options &options();
 void add(Comparison comparison);
 void add(Comparison comparison, const std::string &goal);
 
+// Puts it among those that SCALING=yes adds, which also report their peak memory.
+void add_to_scaling(Comparison comparison);
+
 // Prepares only for the first run, and runs the script before each.
 Preparation once(Preparation prepare, Script before_each_run = {});
 

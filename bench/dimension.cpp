@@ -172,13 +172,8 @@ void add_comparisons()
         return;
 
     add(merge_comparison({.rows = 10 * rows, .small_feed = true}, Peer::merge, "milliseconds"));
-    for (Comparison large : {merge_comparison({.rows = 10 * rows}, Peer::diff, ""),
-                             update_comparison(10 * rows, false)}) {
-        large.name = "scaling, " + large.name;
-        large.goal = "memory within the settings";
-        large.metric = Metric::time_and_memory;
-        add(std::move(large));
-    }
+    add_to_scaling(merge_comparison({.rows = 10 * rows}, Peer::diff, ""));
+    add_to_scaling(update_comparison(10 * rows, false));
 }
 
 const Feature feature(80, add_comparisons);

@@ -91,26 +91,31 @@ Script aggregate(const std::string &query, const std::string &sums = "sum(quanti
             ") filled"};
 }
 
+Comparison grid_comparison(const Grid &grid, bool carry, bool lead)
+{
+    const bool is_headline = !grid.text_keys && grid.days == 1000;
+    return {.name = "partition_join, " + grid.label() +
+                    (carry ? ", carry forward" : ", NULL fill") +
+                    (lead ? ", vs lead" : ", vs cross join"),
+            .goal = !is_headline ? "never slower"
+                    : lead       ? "2.5x"
+                                 : "8x",
+            .prepare = [grid] { return prepare(grid); },
+            .ours = aggregate(ours(grid, carry)),
+            .stock = aggregate(lead ? lead_and_series(grid.days, carry) : cross_join(carry)),
+            .outcome = "TABLE outcome",
+            .brief = grid.days == 365};
+}
+
 void add_comparisons()
 {
     const int64_t keys = std::max<int64_t>(options().rows / 200, 1);
     for (const Grid &grid : {Grid{keys, 1000}, Grid{keys, 1000, true}, Grid{100, 365}})
         for (const bool carry : {false, true})
-            for (const bool lead : {false, true}) {
-                const bool is_headline = !grid.text_keys && grid.days == 1000;
-                add({.name = "partition_join, " + grid.label() +
-                             (carry ? ", carry forward" : ", NULL fill") +
-                             (lead ? ", vs lead" : ", vs cross join"),
-                     .goal = !is_headline ? "never slower"
-                             : lead       ? "2.5x"
-                                          : "8x",
-                     .prepare = [grid] { return prepare(grid); },
-                     .ours = aggregate(ours(grid, carry)),
-                     .stock =
-                         aggregate(lead ? lead_and_series(grid.days, carry) : cross_join(carry)),
-                     .outcome = "TABLE outcome",
-                     .brief = grid.days == 365});
-            }
+            for (const bool lead : {false, true})
+                add(grid_comparison(grid, carry, lead));
+    if (options().scaling)
+        add_to_scaling(grid_comparison({10 * keys, 1000}, true, true));
 }
 
 const Feature feature(70, add_comparisons);
