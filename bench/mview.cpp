@@ -163,11 +163,8 @@ void add_summary(const Summary &summary, const std::string &goal)
     by_hand.stock = {rebuild_by_hand(summary)};
     add(by_hand);
     add(stock);
-    if (options().scaling) {
-        by_hand.name = "scaling, " + by_hand.name;
-        by_hand.metric = Metric::time_and_memory;
-        add(by_hand);
-    }
+    if (options().scaling)
+        add_to_scaling(by_hand);
 }
 
 // The summary that was not refreshed still has the old rows, which by_hand holds too.
