@@ -54,6 +54,35 @@ SELECT pg_relation_filenode('documents') AS file \gset
 SELECT published FROM restock.publish('documents', 'arrived');
 SELECT pg_relation_filenode('documents') <> :file AS swapped;
 
+-- So do a view's, and a table whose join can multiply the rows.
+CREATE TABLE one AS SELECT 1 AS k;
+CREATE TABLE many AS SELECT 1 AS k, g FROM generate_series(1, 5000) g;
+CREATE TABLE keyed AS SELECT generate_series(1, 5000) AS k;
+CREATE UNIQUE INDEX ON keyed (k);
+CREATE FUNCTION refresh_swaps(mview regclass) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    file oid := pg_relation_filenode(mview);
+BEGIN
+    PERFORM restock.refresh_mview(mview, 'complete');
+    RETURN file <> pg_relation_filenode(mview);
+END $$;
+SELECT restock.create_mview('long', $$SELECT (SELECT string_agg(md5(g::text), '') FROM generate_series(k, 3000) g) FROM one$$),
+       restock.create_mview('multiplied', 'SELECT max(g) FROM one LEFT JOIN many USING (k)'),
+       restock.create_mview('looked_up', 'SELECT max(keyed.k) FROM one LEFT JOIN keyed USING (k)');
+SELECT v, refresh_swaps(v) FROM unnest('{long,multiplied,looked_up}'::regclass[]) v;
+
+-- A refresh checks the view's deferred constraints at once.
+SELECT restock.create_mview('keys', 'SELECT k FROM one');
+ALTER TABLE keys ADD UNIQUE (k) INITIALLY DEFERRED;
+INSERT INTO one VALUES (1);
+\set VERBOSITY sqlstate
+SELECT rows_written FROM restock.refresh_mview('keys');
+ALTER TABLE keys DROP CONSTRAINT keys_k_key, ADD FOREIGN KEY (k) REFERENCES keyed (k) INITIALLY DEFERRED;
+SELECT rows_written FROM restock.refresh_mview('keys');
+INSERT INTO one VALUES (0);
+SELECT rows_written FROM restock.refresh_mview('keys');
+\set VERBOSITY default
+
 -- A view is swapped where DELETE would be refused: with no replica identity, or no right on the schema.
 CREATE ROLE regress_small;
 CREATE SCHEMA open AUTHORIZATION regress_small;

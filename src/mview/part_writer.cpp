@@ -3,6 +3,7 @@
 #include "mview/request.h"
 #include "mview/table_sink.h"
 #include "pg/catalog.h"
+#include "pg/indexes.h"
 #include "pg/names.h"
 #include "pg/sql.h"
 #include "pg/trees.h"
@@ -76,28 +77,52 @@ Vector<Oid> leaves_in_use(const Part &part)
     return in_use;
 }
 
-// Whether deleting and inserting its rows is likely to be quick, cannot be refused, and would not
-// be noticed by a trigger or policy.
-bool is_small(const PartSurvey &part, const PendingChanges &pending)
+// Whether deleting and inserting its rows cannot be refused, and no trigger or policy would notice.
+bool takes_row_changes_quietly(Relation table)
 {
-    uint64 pages = 0;
-    bool is_plain = !IsolationUsesXactSnapshot() && !part.leaves(Source::Role::fact).empty();
+    return has_privilege(RelationGetRelid(table), ACL_DELETE) && !has_user_trigger(table, 0) &&
+           !table->rd_rel->relrowsecurity && table->rd_rules == nullptr && !is_published(table) &&
+           pg_namespace_aclcheck(RelationGetNamespace(table), GetUserId(), ACL_USAGE) ==
+               ACLCHECK_OK;
+}
+
+// What is left of a number of bytes after a leaf's own. Nothing, if its size is unknown.
+uint64 room_beside(Relation leaf, uint64 room)
+{
+    return room > 0 && leaf->rd_rel->relkind == RELKIND_RELATION
+               ? room - std::min(room, stored_bytes(leaf))
+               : 0;
+}
+
+// A join can turn a few rows into as many as the other table has, unless it is on a unique key.
+uint64 room_beside_joins(const Survey &survey, const PendingChanges &pending)
+{
+    uint64 room = Replacement::least_bytes();
+    for (size_t i = 0; i < survey.definition.tables.size(); i++) {
+        const BaseTable &joined = survey.definition.tables[i];
+        if (survey.definition.is_fact(i) || is_unique_on(joined.relid, joined.key))
+            continue;
+        for (const Oid leaf : survey.leaves[i]) {
+            Relation table = table_open(pending.rows_of(leaf), NoLock);
+            room = room_beside(table, room);
+            table_close(table, NoLock);
+        }
+    }
+    return room;
+}
+
+bool is_small(const PartSurvey &part, const PendingChanges &pending, uint64 room)
+{
     for (const Source &source : part.sources) {
-        if (source.role != Source::Role::own && source.role != Source::Role::fact)
+        if (room == 0 || (source.role != Source::Role::own && source.role != Source::Role::fact))
             continue;
         Relation table = table_open(pending.rows_of(source.leaf), NoLock);
-        is_plain &= table->rd_rel->relkind == RELKIND_RELATION;
-        if (is_plain)
-            pages += RelationGetNumberOfBlocks(table);
-        if (source.role == Source::Role::own)
-            is_plain &= has_privilege(source.leaf, ACL_DELETE) && !has_user_trigger(table, 0) &&
-                        !table->rd_rel->relrowsecurity && table->rd_rules == nullptr &&
-                        !is_published(table) &&
-                        pg_namespace_aclcheck(RelationGetNamespace(table), GetUserId(),
-                                              ACL_USAGE) == ACLCHECK_OK;
+        room = room_beside(table, room);
+        if (room > 0 && source.role == Source::Role::own && !takes_row_changes_quietly(table))
+            room = 0;
         table_close(table, NoLock);
     }
-    return is_plain && pages * BLCKSZ < Replacement::least_bytes();
+    return room > 0 && !part.leaves(Source::Role::fact).empty();
 }
 
 void delete_all(Oid leaf, Snapshot snapshot)
@@ -139,7 +164,7 @@ public:
                 });
     }
 
-    uint64 finish(PartSurvey &part, PendingChanges &pending, SwapPlan &plan)
+    uint64 finish(PartSurvey &part, PendingChanges &pending, SwapPlan &plan, LockBudget &locks)
     {
         // An INSERT puts its rows wherever there is room.
         const bool in_order = std::all_of(leaves_.begin(), leaves_.end(), [](const Leaf &leaf) {
@@ -152,7 +177,7 @@ public:
                 leaf.replacement->finish(plan);
             } else {
                 leaf.appender->finish();
-                analyze_table(RelationGetRelid(leaf.table));
+                analyze_table(RelationGetRelid(leaf.table), locks);
             }
             pending.add({RelationGetRelid(leaf.table),
                          leaf.replacement != nullptr ? leaf.replacement->table() : InvalidOid});
@@ -264,9 +289,13 @@ bool needs_row_changes(Oid table)
     return needed;
 }
 
-bool can_insert_into_small(const Survey &survey, std::span<PartSurvey *const> parts,
-                           const PendingChanges &pending)
+uint64 room_for_inserts(const Survey &survey, std::span<PartSurvey *const> parts,
+                        const PendingChanges &pending)
 {
+    // Our own snapshot may still see rows that another refresh has deleted.
+    if (parts.empty() || IsolationUsesXactSnapshot())
+        return 0;
+    const uint64 room = room_beside_joins(survey, pending);
     const auto is_new_here = [](Oid relid) {
         Relation table = table_open(relid, NoLock);
         const bool is_new = has_new_file(table);
@@ -277,25 +306,27 @@ bool can_insert_into_small(const Survey &survey, std::span<PartSurvey *const> pa
         parts, [&](const PartSurvey *part) { return part->is_new || is_obsolete(survey, *part); });
     // An older snapshot goes by the new bounds, and must not find the default partition's old rows.
     if (parts.size() > Replacement::many)
-        return !changes_bounds || !OidIsValid(get_default_partition_oid(survey.mview.table));
-    return !changes_bounds && std::ranges::all_of(parts, [&](const PartSurvey *part) {
-        return is_small(*part, pending) && std::ranges::none_of(part->part.leaves, is_new_here);
-    });
+        return changes_bounds && OidIsValid(get_default_partition_oid(survey.mview.table)) ? 0
+                                                                                           : room;
+    const auto can_insert = [&](const PartSurvey *part) {
+        return is_small(*part, pending, room) &&
+               std::ranges::none_of(part->part.leaves, is_new_here);
+    };
+    return !changes_bounds && std::ranges::all_of(parts, can_insert) ? room : 0;
 }
 
 uint64 write_part(const Survey &survey, PartSurvey &part, const History *history,
-                  const Partials *partials, PendingChanges &pending, bool inserts_if_small,
-                  SwapPlan &plan, LockBudget &locks)
+                  const Partials *partials, PendingChanges &pending, uint64 room, SwapPlan &plan,
+                  LockBudget &locks)
 {
     // Before the writer opens any of them itself.
     const Vector<Oid> in_use = leaves_in_use(part.part);
-    PartWriter writer(survey, part, history, in_use, inserts_if_small && is_small(part, pending),
-                      locks);
+    PartWriter writer(survey, part, history, in_use, is_small(part, pending, room), locks);
     if (partials != nullptr)
         partials->merge_into(part, writer);
     else
         compute_part(survey, part, pending, writer);
-    return writer.finish(part, pending, plan);
+    return writer.finish(part, pending, plan, locks);
 }
 
 } // namespace restock

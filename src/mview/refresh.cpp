@@ -205,8 +205,8 @@ void RefreshBatch::prepare_parts(Work &work)
     const Survey &survey = *work.survey;
     const Request::Action action = work.request.action;
     History *history = survey.mview.keep_history ? make<History>(survey) : nullptr;
-    const bool inserts_if_small =
-        action == Request::Action::compute && can_insert_into_small(survey, work.parts, pending_);
+    const uint64 room =
+        action == Request::Action::compute ? room_for_inserts(survey, work.parts, pending_) : 0;
     bool gets_rows = false;
     for (PartSurvey *part : work.parts) {
         if (part->is_new && !create_partition_table(survey, *part)) {
@@ -239,8 +239,8 @@ void RefreshBatch::prepare_parts(Work &work)
         else if (action == Request::Action::verify)
             verify_part(survey, *part, history, pending_);
         else
-            work.outcome.rows += write_part(survey, *part, history, work.partials, pending_,
-                                            inserts_if_small, plan_, locks_);
+            work.outcome.rows +=
+                write_part(survey, *part, history, work.partials, pending_, room, plan_, locks_);
         if (history != nullptr)
             history->remember(*part, pending_);
     }

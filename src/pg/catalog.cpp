@@ -95,10 +95,34 @@ bool is_heap(Relation table)
     return table->rd_tableam == GetHeapamTableAmRoutine();
 }
 
+// A swap clears the relcache's own marks, so we compare with the last committed row of pg_class.
 bool has_new_file(Relation table)
 {
-    return table->rd_createSubid != InvalidSubTransactionId ||
-           table->rd_firstRelfilenodeSubid != InvalidSubTransactionId;
+    const Oid relid = RelationGetRelid(table);
+    if (!TransactionIdIsCurrentTransactionId(
+            HeapTupleHeaderGetXmin(copy_catalog_row(RELOID, relid)->t_data)))
+        return false;
+    Oid committed_file = InvalidOid;
+    scan_catalog(
+        RelationRelationId, ClassOidIndexId, Anum_pg_class_oid, relid,
+        [&](HeapTuple row, TupleDesc) {
+            if (!TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(row->t_data)) &&
+                TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetUpdateXid(row->t_data)))
+                committed_file = form_of<Form_pg_class>(row)->relfilenode;
+        },
+        SnapshotAny);
+    return committed_file != table->rd_rel->relfilenode;
+}
+
+uint64 stored_bytes(Relation table)
+{
+    uint64 pages = RelationGetNumberOfBlocks(table);
+    if (pages > 0 && OidIsValid(table->rd_rel->reltoastrelid)) {
+        Relation toast = table_open(table->rd_rel->reltoastrelid, AccessShareLock);
+        pages += RelationGetNumberOfBlocks(toast);
+        table_close(toast, AccessShareLock);
+    }
+    return pages * BLCKSZ;
 }
 
 bool is_published(Relation table)

@@ -7,12 +7,13 @@ namespace restock {
 
 // Visits a catalog's rows whose OID column equals the value. With no index, scans the catalog.
 template <typename Visit>
-void scan_catalog(Oid catalog, Oid index, AttrNumber column, Oid value, Visit &&visit)
+void scan_catalog(Oid catalog, Oid index, AttrNumber column, Oid value, Visit &&visit,
+                  Snapshot snapshot = nullptr)
 {
     Relation rel = table_open(catalog, AccessShareLock);
     ScanKeyData key;
     ScanKeyInit(&key, column, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(value));
-    SysScanDesc scan = systable_beginscan(rel, index, OidIsValid(index), nullptr, 1, &key);
+    SysScanDesc scan = systable_beginscan(rel, index, OidIsValid(index), snapshot, 1, &key);
     while (HeapTuple tuple = systable_getnext(scan))
         visit(tuple, RelationGetDescr(rel));
     systable_endscan(scan);
@@ -55,8 +56,12 @@ void require_table(Relation table);
 
 bool is_heap(Relation table);
 
-// Whether this transaction has created or truncated it, so that an older snapshot finds it empty.
+// Whether this transaction has created, truncated or swapped it, so that an older snapshot no
+// longer finds its old rows.
 bool has_new_file(Relation table);
+
+// The size of its rows' pages, and of their TOAST.
+uint64 stored_bytes(Relation table);
 
 // Whether it is in a publication, and whether that also sends its changes to subscribers.
 bool is_published(Relation table);

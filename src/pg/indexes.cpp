@@ -1,5 +1,6 @@
 #include "pg/indexes.h"
 
+#include "pg/catalog.h"
 #include "pg/roles.h"
 #include "pg/types.h"
 
@@ -75,6 +76,25 @@ bool has_conflicting_index(Oid relid)
     }
     table_close(table, NoLock);
     return found;
+}
+
+bool is_unique_on(Oid relid, std::span<const AttrNumber> columns)
+{
+    Relation table = table_open(relid, NoLock);
+    List *indexes = RelationGetIndexList(table);
+    table_close(table, NoLock);
+    for (const Oid index : each_oid(indexes)) {
+        // Unlocked, so it may have been dropped concurrently.
+        HeapTuple row = SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(index));
+        if (row == nullptr)
+            continue;
+        const auto *form = form_of<Form_pg_index>(row);
+        if (form->indisunique && heap_attisnull(row, Anum_pg_index_indpred, nullptr) &&
+            std::all_of(form->indkey.values, form->indkey.values + form->indnkeyatts,
+                        [&](AttrNumber key) { return std::ranges::count(columns, key) > 0; }))
+            return true;
+    }
+    return false;
 }
 
 } // namespace restock

@@ -22,4 +22,7 @@ Vector<Relation> open_indexes(Relation table);
 // Whether the table, which is locked, has a unique or an exclusion index.
 bool has_conflicting_index(Oid relid);
 
+// Whether it has a unique index on some of these columns, and on all its rows.
+bool is_unique_on(Oid relid, std::span<const AttrNumber> columns);
+
 } // namespace restock

@@ -195,7 +195,9 @@ void LockBudget::wait_for_end_of(int pid, Wait &&wait)
     ErrorData *error = try_in_subtransaction([&] { queue_until(start + remaining_, wait); });
     if (error != nullptr && error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)
         ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
-                errmsg("process %d did not end its transaction within lock_wait", pid),
+                errmsg("%s did not end within lock_wait",
+                       pid != 0 ? psprintf("the transaction of process %d", pid)
+                                : "a prepared transaction"),
                 errhint("Try again when that transaction has ended, or raise lock_wait."));
     if (error != nullptr)
         ReThrowError(error);

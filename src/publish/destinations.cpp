@@ -109,7 +109,8 @@ Vector<LeafChange> Destinations::finish(SwapPlan &plan, SwapPlan &once_attached,
         }
         const Replacement *replacement =
             leaf.changes && leaf.writes
-                ? leaf.direct->finish(swaps_even_few(leaf), leaf.is_attached ? plan : once_attached)
+                ? leaf.direct->finish(swaps_even_few(leaf), leaf.is_attached ? plan : once_attached,
+                                      *locks_)
                 : nullptr;
         if (leaf.changes)
             changes.push_back(

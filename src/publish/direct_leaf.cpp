@@ -41,7 +41,7 @@ DirectLeaf::DirectLeaf(Relation leaf, PublishMode mode, Relation target)
 {
     // A query of this session that has the leaf open would stop a swap, but not an insert.
     const bool in_use = leaf->rd_refcnt > (leaf == target ? 2 : 1);
-    const uint64 leaf_bytes = uint64{RelationGetNumberOfBlocks(leaf)} * BLCKSZ;
+    const uint64 leaf_bytes = stored_bytes(leaf);
     if (!Replacement::possible(leaf) || (mode == PublishMode::append && in_use))
         replace_from_bytes_ = UINT64_MAX;
     else if (mode == PublishMode::append)
@@ -130,7 +130,7 @@ void DirectLeaf::add(RowBatch &batch, Rows rows)
         in_context(context_, [&] { begin_replacement(); });
 }
 
-Replacement *DirectLeaf::finish(bool even_few_rows, SwapPlan &plan)
+Replacement *DirectLeaf::finish(bool even_few_rows, SwapPlan &plan, LockBudget &locks)
 {
     if (replacement_ == nullptr &&
         (mode_ == PublishMode::replace || (even_few_rows && Replacement::possible(leaf_))))
@@ -142,7 +142,7 @@ Replacement *DirectLeaf::finish(bool even_few_rows, SwapPlan &plan)
         appender.finish();
         new_places_ = appender.places();
         if (mode_ == PublishMode::new_only)
-            analyze_table(RelationGetRelid(leaf_));
+            analyze_table(RelationGetRelid(leaf_), locks);
         return nullptr;
     }
 

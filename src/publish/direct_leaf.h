@@ -25,7 +25,7 @@ public:
 
     // Returns the replacement that it has added to the plan, or nullptr if the rows were inserted.
     // The flag asks for a replacement however few they are.
-    Replacement *finish(bool even_few_rows, SwapPlan &plan);
+    Replacement *finish(bool even_few_rows, SwapPlan &plan, LockBudget &locks);
 
     // After finish(): where the new rows are, in the replacement or else the leaf. Empty if they
     // are all that the replacement has.

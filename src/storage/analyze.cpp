@@ -185,4 +185,10 @@ void analyze_table(Oid relid)
     CommandCounterIncrement();
 }
 
+void analyze_table(Oid relid, LockBudget &locks)
+{
+    locks.wait_for_grants(relid);
+    locks.limit_waits([&] { analyze_table(relid); });
+}
+
 } // namespace restock

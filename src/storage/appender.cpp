@@ -23,11 +23,15 @@ LeafAppender::LeafAppender(Relation leaf, ForeignKeys foreign_keys)
 {
     result_.executor->es_output_cid = GetCurrentCommandId(true);
     // The descriptor is our own copy.
-    if (foreign_keys == ForeignKeys::checked && result_.info->ri_TrigDesc != nullptr)
-        for (Trigger &trigger :
-             std::span(result_.info->ri_TrigDesc->triggers, result_.info->ri_TrigDesc->numtriggers))
-            if (trigger.tgfoid == F_RI_FKEY_CHECK_INS)
-                trigger.tgenabled = TRIGGER_DISABLED;
+    TriggerDesc *triggers = result_.info->ri_TrigDesc;
+    for (int i = 0; triggers != nullptr && i < triggers->numtriggers; i++) {
+        Trigger &trigger = triggers->triggers[i];
+        if (foreign_keys == ForeignKeys::checked && trigger.tgfoid == F_RI_FKEY_CHECK_INS)
+            trigger.tgenabled = TRIGGER_DISABLED;
+        // A refresh runs as the view's owner, and can leave nothing to the caller's commit.
+        if (InSecurityRestrictedOperation())
+            trigger.tgdeferrable = trigger.tginitdeferred = false;
+    }
     AfterTriggerBeginQuery();
 }
 

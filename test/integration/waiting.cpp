@@ -24,16 +24,22 @@ protected:
                            "' AND rows_checked > 0)");
     }
 
-    // The message of the 55P03 that the call must raise.
-    std::string timeout_of(const std::string &call)
+    // The message of the 55P03 that the loader's running call must raise.
+    std::string timeout()
     {
         try {
-            loader.exec(call);
+            loader.finish();
         } catch (const SqlError &error) {
             EXPECT_EQ(error.sqlstate(), "55P03");
             return error.what();
         }
         return "no error";
+    }
+
+    std::string timeout_of(const std::string &call)
+    {
+        loader.send(call);
+        return timeout();
     }
 
     Database database;
@@ -90,6 +96,22 @@ TEST_F(Waiting, HoldsNoReaderUpBehindALateGrant)
     granter.exec("COMMIT");
     EXPECT_EQ(loader.finish().number("published"), 2000);
     EXPECT_EQ(watcher.value("SELECT has_table_privilege('public', 'fact_1', 'SELECT')"), "t");
+}
+
+TEST_F(Waiting, GivesUpOnAGrantThatBeginsWhileFewRowsAreRead)
+{
+    watcher.exec("SELECT pg_advisory_lock(1)");
+    loader.exec("SET restock.min_swap_size = '1MB'");
+    loader.send("SELECT restock.publish('fact', 'TABLE stage UNION ALL "
+                "SELECT 1 FROM pg_advisory_lock(1)', lock_wait => '20ms')");
+    watcher.wait_until("SELECT count(*) = 1 FROM pg_locks WHERE locktype = 'advisory' "
+                       "AND NOT granted AND pid = " +
+                       std::to_string(loader.backend_pid()));
+    blocker.exec("BEGIN; GRANT SELECT ON fact_1 TO PUBLIC; PREPARE TRANSACTION 'late grant'");
+    watcher.exec("SELECT pg_advisory_unlock(1)");
+    EXPECT_NE(timeout().find("a prepared transaction"), std::string::npos);
+    blocker.exec("COMMIT PREPARED 'late grant'");
+    EXPECT_EQ(watcher.number("SELECT count(*) FROM fact"), 0);
 }
 
 TEST_F(Waiting, ShowsProgressAndCanBeCancelled)

@@ -26,6 +26,10 @@ step move     { DELETE FROM fact_rest; CREATE TABLE fact_2 PARTITION OF fact FOR
                 INSERT INTO fact VALUES (15, 8); }
 step refresh  { SELECT method FROM restock.refresh_mview('sums'); }
 step reload   { BEGIN; TRUNCATE fact_1; SELECT published FROM restock.publish('fact', 'SELECT 2 AS k, 2 AS v'); COMMIT; }
+step exchange { BEGIN; CREATE TABLE old (LIKE fact); DO $$ BEGIN PERFORM restock.exchange_partition('fact_1', 'old'); END $$;
+                SELECT published FROM restock.publish('fact', 'SELECT 2 AS k, 2 AS v'); DROP TABLE old; COMMIT; }
+step twice    { BEGIN; INSERT INTO fact SELECT 1, 1 FROM generate_series(1, 5000); SELECT method FROM restock.refresh_mview('sums');
+                TRUNCATE fact_1; INSERT INTO fact VALUES (1, 9); SELECT method FROM restock.refresh_mview('sums'); COMMIT; }
 
 session report
 setup         { SET restock.min_swap_size = '128kB'; BEGIN ISOLATION LEVEL REPEATABLE READ; DO 'BEGIN PERFORM 1; END'; }
@@ -45,3 +49,7 @@ permutation move refresh view key_15
 # A publisher does not see deleted rows beside its own, nor a report an empty partition.
 permutation empty publish fact
 permutation reload fact
+
+# Nor what an earlier swap of the same transaction left.
+permutation exchange fact
+permutation twice view
