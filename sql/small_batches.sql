@@ -71,6 +71,17 @@ SELECT restock.create_mview('long', $$SELECT (SELECT string_agg(md5(g::text), ''
        restock.create_mview('looked_up', 'SELECT max(keyed.k) FROM one LEFT JOIN keyed USING (k)');
 SELECT v, refresh_swaps(v) FROM unnest('{long,multiplied,looked_up}'::regclass[]) v;
 
+-- A new view gets its frozen rows with no swap. A later refresh needs one, for the views that read it.
+BEGIN;
+CREATE TABLE numbers (n integer);
+SELECT restock.create_mview('filled', 'SELECT g FROM many'), restock.create_mview('blank', 'TABLE numbers'),
+       restock.create_mview('of_blank', 'SELECT count(*) FROM blank');
+SELECT relfilenode = oid AS first_file, relallvisible = relpages AS frozen, reltuples FROM pg_class WHERE relname = 'filled';
+INSERT INTO numbers VALUES (1);
+SELECT refresh_swaps('blank');
+SELECT staleness FROM restock.mviews WHERE mview = 'of_blank'::regclass;
+COMMIT;
+
 -- A refresh checks the view's deferred constraints at once.
 SELECT restock.create_mview('keys', 'SELECT k FROM one');
 ALTER TABLE keys ADD UNIQUE (k) INITIALLY DEFERRED;

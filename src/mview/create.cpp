@@ -210,9 +210,10 @@ RESTOCK_FUNCTION(create_mview)
     if (mview.keep_history)
         require_history_possible(mview);
 
-    run_refresh(
-        {&mview, 1}, mview.table,
-        {Request::Parts::all, mview.prebuilt ? Request::Action::trust : Request::Action::compute});
+    run_refresh({&mview, 1}, mview.table,
+                {.parts = Request::Parts::all,
+                 .action = mview.prebuilt ? Request::Action::trust : Request::Action::compute,
+                 .is_first = true});
     PG_RETURN_OID(mview.table);
 }
 

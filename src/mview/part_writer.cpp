@@ -1,6 +1,5 @@
 #include "mview/part_writer.h"
 
-#include "mview/request.h"
 #include "mview/table_sink.h"
 #include "pg/catalog.h"
 #include "pg/indexes.h"
@@ -17,6 +16,7 @@ extern "C" {
 #include "catalog/partition.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
+#include "pgstat.h"
 #include "utils/typcache.h"
 }
 
@@ -125,6 +125,21 @@ bool is_small(const PartSurvey &part, const PendingChanges &pending, uint64 room
     return room > 0 && !part.leaves(Source::Role::fact).empty();
 }
 
+bool is_new_here(Oid relid)
+{
+    Relation table = table_open(relid, NoLock);
+    const bool is_new = has_new_file(table);
+    table_close(table, NoLock);
+    return is_new;
+}
+
+// Frozen rows can go straight into it, since a rollback would take the whole table away.
+bool is_blank(Relation table)
+{
+    return table->rd_createSubid == GetCurrentSubTransactionId() && !table->rd_rel->relhasindex &&
+           RelationGetNumberOfBlocks(table) == 0;
+}
+
 void delete_all(Oid leaf, Snapshot snapshot)
 {
     require_no_row_security(leaf);
@@ -141,7 +156,7 @@ void delete_all(Oid leaf, Snapshot snapshot)
 class PartWriter final : public TableSink {
 public:
     PartWriter(const Survey &survey, const PartSurvey &part, const History *history,
-               const Vector<Oid> &in_use, bool is_small, LockBudget &locks)
+               const Vector<Oid> &in_use, bool is_small, bool is_first, LockBudget &locks)
         : TableSink(survey, history), executor_(CreateExecutorState())
     {
         const Vector<TargetEntry *> outputs = output_columns(survey.definition.query);
@@ -154,8 +169,9 @@ public:
         if (get_rel_relkind(part.part.relid) == RELKIND_PARTITIONED_TABLE)
             router_ = make<Router>(view_, locks);
         for (const Oid leaf : part.part.leaves)
-            open_leaf(leaf, needs_row_changes(leaf) || in_use.contains(leaf) ||
-                                (is_small && !has_masks_));
+            open_leaf(leaf,
+                      needs_row_changes(leaf) || in_use.contains(leaf) || (is_small && !has_masks_),
+                      is_first);
         for (const Oid leaf : part.part.leaves)
             if (history != nullptr)
                 scan_stored(leaf, [&](TupleTableSlot *row, bool is_history) {
@@ -167,20 +183,12 @@ public:
     uint64 finish(PartSurvey &part, PendingChanges &pending, SwapPlan &plan, LockBudget &locks)
     {
         // An INSERT puts its rows wherever there is room.
-        const bool in_order = std::all_of(leaves_.begin(), leaves_.end(), [](const Leaf &leaf) {
-            return leaf.replacement != nullptr;
-        });
+        const bool in_order =
+            std::ranges::all_of(leaves_, [](const Leaf &leaf) { return leaf.pages != nullptr; });
         part.groupings = has_masks_ && in_order ? std::optional(runs_.finish()) : std::nullopt;
         for (size_t i = leaves_.size(); i-- > 0;) {
             const Leaf &leaf = leaves_[i];
-            if (leaf.replacement != nullptr) {
-                leaf.replacement->finish(plan);
-            } else {
-                leaf.appender->finish();
-                analyze_table(RelationGetRelid(leaf.table), locks);
-            }
-            pending.add({RelationGetRelid(leaf.table),
-                         leaf.replacement != nullptr ? leaf.replacement->table() : InvalidOid});
+            pending.add({RelationGetRelid(leaf.table), finish(leaf, plan, locks)});
             table_close(leaf.table, NoLock);
         }
         if (router_ != nullptr)
@@ -198,10 +206,28 @@ private:
         TupleTableSlot *row;
         ResultRelInfo *constraints;
         Replacement *replacement;
+        HeapWriter *pages; // the replacement's, or a blank leaf's own
         LeafAppender *appender;
     };
 
-    void open_leaf(Oid relid, bool row_changes)
+    // Returns the table that has the frozen rows, if any.
+    static Oid finish(const Leaf &leaf, SwapPlan &plan, LockBudget &locks)
+    {
+        if (leaf.replacement != nullptr) {
+            leaf.replacement->finish(plan);
+            return leaf.replacement->table();
+        }
+        if (leaf.pages != nullptr) {
+            leaf.pages->finish();
+            pgstat_count_heap_insert(leaf.table, static_cast<PgStat_Counter>(leaf.pages->rows()));
+        } else {
+            leaf.appender->finish();
+        }
+        analyze_table(RelationGetRelid(leaf.table), locks);
+        return leaf.pages != nullptr ? RelationGetRelid(leaf.table) : InvalidOid;
+    }
+
+    void open_leaf(Oid relid, bool row_changes, bool is_first)
     {
         if (row_changes)
             delete_all(relid, survey_.snapshot);
@@ -217,8 +243,10 @@ private:
         }
         if (row_changes)
             leaf.appender = make<LeafAppender>(leaf.table, LeafAppender::ForeignKeys::unchecked);
+        else if (is_first && is_blank(leaf.table))
+            leaf.pages = make<HeapWriter>(leaf.table);
         else
-            leaf.replacement = make<Replacement>(leaf.table);
+            leaf.pages = &(leaf.replacement = make<Replacement>(leaf.table))->rows();
     }
 
     const Leaf &leaf_for(TupleTableSlot *row)
@@ -231,7 +259,7 @@ private:
                    RelationGetRelid(leaf.table) == router_->leaves()[position].relid;
         };
         if (recent_ == nullptr || !is_it(*recent_))
-            recent_ = std::find_if(leaves_.begin(), leaves_.end(), is_it);
+            recent_ = std::ranges::find_if(leaves_, is_it);
         if (recent_ == leaves_.end())
             ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION),
                     errmsg("no partition of materialized view \"%s\" found for a row of its query",
@@ -254,12 +282,12 @@ private:
             row = execute_attr_map_slot(leaf.columns, row, leaf.row);
         if (leaf.constraints != nullptr)
             ExecConstraints(leaf.constraints, row, executor_);
-        if (leaf.replacement != nullptr)
-            leaf.replacement->rows().add(row->tts_values, row->tts_isnull);
+        if (leaf.pages != nullptr)
+            leaf.pages->add(row->tts_values, row->tts_isnull);
         else
             leaf.appender->add(row->tts_values, row->tts_isnull);
-        if (has_masks_ && leaf.replacement != nullptr)
-            runs_.add(leaf.replacement->leaf(), leaf.replacement->rows().last_place(), mask);
+        if (has_masks_ && leaf.pages != nullptr)
+            runs_.add(RelationGetRelid(leaf.table), leaf.pages->last_place(), mask);
         ResetPerTupleExprContext(executor_);
         rows_++;
     }
@@ -289,39 +317,40 @@ bool needs_row_changes(Oid table)
     return needed;
 }
 
-uint64 room_for_inserts(const Survey &survey, std::span<PartSurvey *const> parts,
-                        const PendingChanges &pending)
+Shortcuts Shortcuts::of(const Survey &survey, const Request &request,
+                        std::span<PartSurvey *const> parts, const PendingChanges &pending)
 {
+    if (request.action != Request::Action::compute || parts.empty())
+        return {};
+    if (request.is_first)
+        return {.fills_new_tables = true};
     // Our own snapshot may still see rows that another refresh has deleted.
-    if (parts.empty() || IsolationUsesXactSnapshot())
-        return 0;
-    const uint64 room = room_beside_joins(survey, pending);
-    const auto is_new_here = [](Oid relid) {
-        Relation table = table_open(relid, NoLock);
-        const bool is_new = has_new_file(table);
-        table_close(table, NoLock);
-        return is_new;
-    };
+    if (IsolationUsesXactSnapshot())
+        return {};
+    const Shortcuts inserts{.insert_below = room_beside_joins(survey, pending)};
     const bool changes_bounds = std::ranges::any_of(
         parts, [&](const PartSurvey *part) { return part->is_new || is_obsolete(survey, *part); });
     // An older snapshot goes by the new bounds, and must not find the default partition's old rows.
     if (parts.size() > Replacement::many)
-        return changes_bounds && OidIsValid(get_default_partition_oid(survey.mview.table)) ? 0
-                                                                                           : room;
+        return changes_bounds && OidIsValid(get_default_partition_oid(survey.mview.table))
+                   ? Shortcuts{}
+                   : inserts;
     const auto can_insert = [&](const PartSurvey *part) {
-        return is_small(*part, pending, room) &&
+        return is_small(*part, pending, inserts.insert_below) &&
                std::ranges::none_of(part->part.leaves, is_new_here);
     };
-    return !changes_bounds && std::ranges::all_of(parts, can_insert) ? room : 0;
+    return !changes_bounds && std::ranges::all_of(parts, can_insert) ? inserts : Shortcuts{};
 }
 
 uint64 write_part(const Survey &survey, PartSurvey &part, const History *history,
-                  const Partials *partials, PendingChanges &pending, uint64 room, SwapPlan &plan,
-                  LockBudget &locks)
+                  const Partials *partials, PendingChanges &pending, Shortcuts shortcuts,
+                  SwapPlan &plan, LockBudget &locks)
 {
     // Before the writer opens any of them itself.
     const Vector<Oid> in_use = leaves_in_use(part.part);
-    PartWriter writer(survey, part, history, in_use, is_small(part, pending, room), locks);
+    PartWriter writer(survey, part, history, in_use,
+                      is_small(part, pending, shortcuts.insert_below), shortcuts.fills_new_tables,
+                      locks);
     if (partials != nullptr)
         partials->merge_into(part, writer);
     else

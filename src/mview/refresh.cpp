@@ -205,8 +205,7 @@ void RefreshBatch::prepare_parts(Work &work)
     const Survey &survey = *work.survey;
     const Request::Action action = work.request.action;
     History *history = survey.mview.keep_history ? make<History>(survey) : nullptr;
-    const uint64 room =
-        action == Request::Action::compute ? room_for_inserts(survey, work.parts, pending_) : 0;
+    const Shortcuts shortcuts = Shortcuts::of(survey, work.request, work.parts, pending_);
     bool gets_rows = false;
     for (PartSurvey *part : work.parts) {
         if (part->is_new && !create_partition_table(survey, *part)) {
@@ -239,8 +238,8 @@ void RefreshBatch::prepare_parts(Work &work)
         else if (action == Request::Action::verify)
             verify_part(survey, *part, history, pending_);
         else
-            work.outcome.rows +=
-                write_part(survey, *part, history, work.partials, pending_, room, plan_, locks_);
+            work.outcome.rows += write_part(survey, *part, history, work.partials, pending_,
+                                            shortcuts, plan_, locks_);
         if (history != nullptr)
             history->remember(*part, pending_);
     }
@@ -299,8 +298,8 @@ void RefreshBatch::show_to_readers(const Work &work)
 {
     const Oid view = work.survey->mview.table;
     const Vector<Oid> defaults = default_tables_of(view);
-    if (std::any_of(defaults.begin(), defaults.end(),
-                    [&](Oid table) { return pending_.has_rows(table, GetLatestSnapshot()); }))
+    if (std::ranges::any_of(
+            defaults, [&](Oid table) { return pending_.has_rows(table, GetLatestSnapshot()); }))
         make_room(work);
     for (const Part *part : work.to_attach)
         if (!pending_.attaches(part->relid))

@@ -17,6 +17,7 @@ struct Request {
     Parts parts;
     Action action = Action::compute;
     Oid only_partition = InvalidOid;
+    bool is_first = false; // the one that creates the view
 
     bool is_for_publish() const { return parts == Parts::affected; }
 };

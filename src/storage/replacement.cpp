@@ -19,7 +19,7 @@ bool Replacement::possible(Relation leaf)
 
 Replacement::Replacement(Relation leaf)
     : leaf_(leaf), table_(create_transient_table(RelationGetDescr(leaf), leaf)),
-      leaf_id_(RelationGetRelid(leaf)), table_id_(RelationGetRelid(table_)), writer_(table_)
+      table_id_(RelationGetRelid(table_)), writer_(table_)
 {
 }
 
@@ -28,7 +28,7 @@ void Replacement::finish(SwapPlan &plan)
     writer_.finish();
     plan.trade_tables(leaf_, table_);
     plan.trade_statistics(leaf_, table_);
-    plan.count_new_rows(leaf_id_, writer_.rows());
+    plan.count_new_rows(RelationGetRelid(leaf_), writer_.rows());
     plan.drop_afterwards(table_);
 
     Vector<IndexJob> jobs;

@@ -32,13 +32,11 @@ public:
     // plan is applied, a query can read the new rows from table().
     void finish(SwapPlan &plan);
 
-    Oid leaf() const { return leaf_id_; }
     Oid table() const { return table_id_; }
 
 private:
     Relation leaf_;
     Relation table_;
-    Oid leaf_id_;
     Oid table_id_;
     HeapWriter writer_;
 };

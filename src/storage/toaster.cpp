@@ -43,7 +43,7 @@ bool Toaster::was_offered_compression(Oid toast_table)
 // since the source's storage may have been another when it got them.
 void Toaster::compress(int column)
 {
-    constexpr uint64 one_in = 17; // a prime, so that it meets each column
+    constexpr uint64 one_in = 101; // a prime, so that it meets each column
     ToastAttrInfo &value = row_.ttc_attr[column];
     bool has_failed = false;
     if (value.tai_oldexternal != nullptr && VARATT_IS_EXTERNAL_ONDISK(value.tai_oldexternal)) {
