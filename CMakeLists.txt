@@ -1,9 +1,9 @@
 # Builds what runs outside the server: src/core, the client, the tests and the benchmarks. No server
 # header is on the include path. The extension itself is built by the Makefile.
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 4.4)
 
-get_filename_component(source_dir "${CMAKE_SOURCE_DIR}" REALPATH)
-get_filename_component(binary_dir "${CMAKE_BINARY_DIR}" REALPATH)
+file(REAL_PATH "${CMAKE_SOURCE_DIR}" source_dir)
+file(REAL_PATH "${CMAKE_BINARY_DIR}" binary_dir)
 if(source_dir STREQUAL binary_dir)
     message(FATAL_ERROR "Building here would overwrite the Makefile. "
         "Remove CMakeCache.txt and CMakeFiles, then run: cmake -B build/cmake")
@@ -11,8 +11,13 @@ endif()
 
 project(pg_restock LANGUAGES CXX)
 
-set(CMAKE_CXX_STANDARD 20)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+    message(FATAL_ERROR "pg_restock needs GCC 16 or later, not ${CMAKE_CXX_COMPILER_VERSION}: set CXX")
+endif()
+
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra)
 
@@ -34,7 +39,7 @@ if(BUILD_FUZZERS)
         -fno-sanitize-recover=all)
     file(GLOB sources CONFIGURE_DEPENDS test/fuzz/*.cpp)
     foreach(source IN LISTS sources)
-        get_filename_component(name "${source}" NAME_WE)
+        cmake_path(GET source STEM name)
         add_executable(fuzz_${name} "${source}")
         target_include_directories(fuzz_${name} PRIVATE test)
         target_link_libraries(fuzz_${name} PRIVATE core -fsanitize=fuzzer,address,undefined)
@@ -76,7 +81,7 @@ endif()
 function(add_test_programs kind)
     file(GLOB sources CONFIGURE_DEPENDS test/${kind}/*.cpp)
     foreach(source IN LISTS sources)
-        get_filename_component(name "${source}" NAME_WE)
+        cmake_path(GET source STEM name)
         file(GLOB parts CONFIGURE_DEPENDS test/${kind}/${name}/*.cpp)
         add_executable(${kind}_${name} "${source}" ${parts})
         target_compile_definitions(${kind}_${name} PRIVATE _GLIBCXX_ASSERTIONS)

@@ -52,10 +52,10 @@ DATA_built = build/pg_restock--$(EXTENSION_VERSION).sql
 EXTRA_CLEAN = build
 
 PG_CPPFLAGS := -Isrc -isystem $(shell $(PG_CONFIG) --includedir-server)
-PG_CXXFLAGS = -std=gnu++20 -Wall -Wextra -Wno-register -fno-strict-aliasing -fwrapv \
+PG_CXXFLAGS = -std=gnu++23 -Wall -Wextra -Wno-register -fno-strict-aliasing -fwrapv \
 	-fno-semantic-interposition -fvisibility-inlines-hidden -MMD -MP $(WERROR) $(COPT)
 # Our own functions call each other directly, not through the dynamic linker.
-SHLIB_LINK = -Wl,-Bsymbolic-functions -lz -lzstd
+SHLIB_LINK = -Wl,-Bsymbolic-functions -lz -lzstd $(RUNTIME_LINK)
 override with_llvm = no
 
 include $(PGXS)
@@ -66,6 +66,10 @@ CXX = g++
 override CXXFLAGS = -O2 -g $(PG_CXXFLAGS)
 override CPPFLAGS += -idirafter src/pg/absent
 override LDFLAGS =
+endif
+
+ifneq ($(shell test "$$($(CXX) -dumpversion | cut -d. -f1)" -ge 16 && echo yes),yes)
+$(error pg_restock needs GCC 16 or later, and "$(CXX)" is not that: set CXX)
 endif
 
 # PGXS links with $(CC).
@@ -80,10 +84,11 @@ $(DATA_built): $(SQL_PARTS)
 	cat $(SQL_PARTS) > $@
 
 # Rewritten when the list changes, so that another server or a deleted file causes a relink.
+INPUTS = $(OBJS) $(SQL_PARTS) $(RUNTIME_LINK)
 $(shlib) $(DATA_built): build/inputs
 build/inputs: FORCE
 	@mkdir -p $(@D)
-	@echo $(OBJS) $(SQL_PARTS) | cmp -s - $@ || echo $(OBJS) $(SQL_PARTS) > $@
+	@echo $(INPUTS) | cmp -s - $@ || echo $(INPUTS) > $@
 
 .PHONY: FORCE
 print-%: FORCE

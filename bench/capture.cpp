@@ -18,6 +18,7 @@ std::vector<Rule> rules(const Star &star)
 {
     const Schema schema = star.schema();
     std::vector<Rule> all;
+    all.reserve(schema.references.size() + schema.checks.size());
     for (const Reference &reference : schema.references)
         all.push_back({reference.name, reference.column,
                        reference.name + "." + reference.key + " IS NULL AND s." + reference.column +

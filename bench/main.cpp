@@ -8,11 +8,10 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
-#include <iomanip>
+#include <format>
 #include <iostream>
 #include <list>
 #include <map>
-#include <sstream>
 
 namespace restock::bench {
 namespace {
@@ -94,9 +93,7 @@ double median(const std::vector<Sample> &samples, double Sample::*field)
 
 std::string quantity(double value, int decimals, const char *unit)
 {
-    std::ostringstream text;
-    text << std::fixed << std::setprecision(decimals) << value << unit;
-    return text.str();
+    return std::format("{:.{}f}{}", value, decimals, unit);
 }
 
 std::string duration(double seconds)

@@ -111,9 +111,7 @@ Comparison rewrite_comparison(const Star &star)
     const Script roll_ups(5, "SELECT d.name, ARRAY[" + for_each(schema.measures, "sum({})") +
                                  "] FROM " + fact_and_dimension(schema) + " GROUP BY 1");
     return {.name = "rewrite, " + star.label() + ", 5 roll-ups, beside the fact's query",
-            .prepare = once([star] {
-                return star.prepare({call_publish, create_summary(star)});
-            }),
+            .prepare = once([star] { return star.prepare({call_publish, create_summary(star)}); }),
             .ours = with_rewrite("on", roll_ups),
             .stock = with_rewrite("off", roll_ups),
             .outcome = "SELECT " + rows_digest("answer"),

@@ -11,6 +11,7 @@ unset MAKEFLAGS MAKELEVEL MFLAGS MAKEOVERRIDES
 JOBS=${JOBS:-$(nproc)}
 CMAKE_DIR=build/cmake${WERROR:+-werror}
 FUZZ_DIR=build/fuzz
+LLVM_VERSION=22
 
 die() {
     echo "${0##*/}: $*" >&2
@@ -46,8 +47,20 @@ make_programs() {
     cmake --build "$CMAKE_DIR" -j "$JOBS" --target "$@" >&2
 }
 
+# Usage: make_client FOLDER [CMAKE_OPTION]...
+make_client() {
+    cmake -S . -B "$1" -G Ninja -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=RelWithDebInfo "${@:2}" >/dev/null
+    cmake --build "$1" -j "$JOBS"
+}
+
+# Prints the flag that gives Clang the standard library of g++, which may not be the system's.
+clang_library_flag() {
+    echo "--gcc-install-dir=$(dirname "$(realpath "$(g++ -print-libgcc-file-name)")")"
+}
+
 make_fuzzers() {
-    cmake -S . -B "$FUZZ_DIR" -G Ninja -DBUILD_FUZZERS=ON -DCMAKE_CXX_COMPILER=clang++ >/dev/null
+    cmake -S . -B "$FUZZ_DIR" -G Ninja -DBUILD_FUZZERS=ON -DCMAKE_CXX_COMPILER="clang++-$LLVM_VERSION" \
+        -DCMAKE_CXX_FLAGS="$(clang_library_flag)" >/dev/null
     cmake --build "$FUZZ_DIR" -j "$JOBS" --target "$@" >&2
 }
 

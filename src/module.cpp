@@ -22,9 +22,9 @@ void define_rewrite_settings()
 {
     using namespace restock::rewrite;
     static constexpr std::array<config_enum_entry, 4> levels{{
-        {"enforced", static_cast<int>(Integrity::enforced), false},
-        {"trusted", static_cast<int>(Integrity::trusted), false},
-        {"stale_tolerated", static_cast<int>(Integrity::stale_tolerated), false},
+        {"enforced", std::to_underlying(Integrity::enforced), false},
+        {"trusted", std::to_underlying(Integrity::trusted), false},
+        {"stale_tolerated", std::to_underlying(Integrity::stale_tolerated), false},
         {nullptr, 0, false},
     }};
     // A cached plan that reads no view has no guard that would notice the change.
@@ -38,7 +38,7 @@ void define_rewrite_settings()
         nullptr);
     DefineCustomEnumVariable(
         "restock.query_rewrite_integrity", "How fresh a view must be to answer a query.", nullptr,
-        &integrity_setting, static_cast<int>(Integrity::enforced), levels.data(), PGC_USERSET,
+        &integrity_setting, std::to_underlying(Integrity::enforced), levels.data(), PGC_USERSET,
         GUC_EXPLAIN, nullptr,
         [](int level, void *) {
             if (level != integrity_setting)

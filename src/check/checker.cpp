@@ -102,8 +102,8 @@ void Checker::hand_over_reject(int row)
     const int leaf = found != Router::no_leaf && leaves_[found].admitted ? found : Router::no_leaf;
     const Reject reject = reject_maker_->make_for(row);
     rejected_++;
-    if (std::none_of(reject.violations.begin(), reject.violations.end(),
-                     [](const Violation &violation) { return violation.unless_found_in; }))
+    if (std::ranges::none_of(reject.violations,
+                             [](const Violation &violation) { return violation.unless_found_in; }))
         handler_->reject(leaf, reject);
     else
         held_->add(leaf, reject);
@@ -306,8 +306,7 @@ bool Checker::prepare_for_workers(RowHandler &handler)
     handler_ = &handler;
     if (!conversion_->computes_nothing() || router_->runs_user_code() ||
         leaves().size() > most_leaves ||
-        !std::all_of(common_rules_.begin(), common_rules_.end(),
-                     std::mem_fn(&RuleSet::is_parallel_safe)))
+        !std::ranges::all_of(common_rules_, std::mem_fn(&RuleSet::is_parallel_safe)))
         return false;
     for (int number = 0; number < std::ssize(leaves()); number++) {
         in_context(memory_, [&] { open_leaf(number); });

@@ -292,8 +292,8 @@ std::optional<TableConstraint> bound_of(Relation table, Relation view)
 
 bool is_covered(const TableConstraint &constraint, const Constraints &known)
 {
-    return std::any_of(known.begin(), known.end(),
-                       [&](const TableConstraint &other) { return covers(other, constraint); });
+    return std::ranges::any_of(
+        known, [&](const TableConstraint &other) { return covers(other, constraint); });
 }
 
 bool ForeignKey::reaches(Oid table) const

@@ -171,8 +171,8 @@ bool Dimension::load_images()
     const bool loaded = read_keys([&](std::span<const Column *const> key, Rows rows) {
         std::array<ImageSet::Key, batch_capacity> keys;
         hash_keys(key, rows, keys.data());
-        return std::all_of(rows.begin(), rows.end(),
-                           [&](int row) { return images_->insert(keys[row]) != ImageSet::absent; });
+        return std::ranges::all_of(
+            rows, [&](int row) { return images_->insert(keys[row]) != ImageSet::absent; });
     });
     *memory_left_ -= std::min(*memory_left_, MemoryContextMemAllocated(memory, true));
     return loaded;
@@ -305,8 +305,7 @@ Dimension &Dimensions::open(const ForeignKey &key, std::span<const Oid> left_out
     for (const Oid index : leaf_indexes(key.index)) {
         // A partition that is being detached is no longer within.
         const Oid table = IndexGetRelation(index, false);
-        if (is_within(table, key.referenced) &&
-            std::find(left_out.begin(), left_out.end(), table) == left_out.end())
+        if (is_within(table, key.referenced) && !std::ranges::contains(left_out, table))
             indexes.push_back(index);
     }
     return *all_.push_back(

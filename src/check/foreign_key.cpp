@@ -58,9 +58,8 @@ Reference::Reference(const TableConstraint &constraint, RowBatch &batch, const R
 bool Reference::is_builtin_lookup() const
 {
     const Vector<Oid> &operators = foreign_key().operators;
-    return std::all_of(operators.begin(), operators.end(), is_builtin) &&
-           std::none_of(casts_.begin(), casts_.end(),
-                        [](const Cast &cast) { return cast.expression; });
+    return std::ranges::all_of(operators, is_builtin) &&
+           std::ranges::none_of(casts_, [](const Cast &cast) { return cast.expression; });
 }
 
 Violation Reference::violation_with(int sqlstate, const char *reason) const
@@ -80,8 +79,8 @@ Violation Reference::violation(int row, const char *ending) const
 void Reference::reject_partly_null(Rows rows)
 {
     for (const int row : rows) {
-        const auto nulls = std::count_if(key_.begin(), key_.end(),
-                                         [&](const Column *column) { return column->nulls[row]; });
+        const auto nulls =
+            std::ranges::count_if(key_, [&](const Column *column) { return column->nulls[row]; });
         if (nulls > 0 && nulls < std::ssize(key_))
             batch_->reject(
                 row,

@@ -32,8 +32,8 @@ bool keeps_all_its_keys(Relation table, Snapshot before, Snapshot now)
     if (!is_heap(table))
         return false;
     const Vector<uint64> gone = changes_between(table, before, now).gone;
-    return std::all_of(gone.begin(), gone.end(),
-                       [&](uint64 place) { return keeps_its_keys(table, tid_at(place), now); });
+    return std::ranges::all_of(
+        gone, [&](uint64 place) { return keeps_its_keys(table, tid_at(place), now); });
 }
 
 } // namespace
@@ -56,15 +56,15 @@ void KeyWatch::Reading::add_table(Oid table)
 
 bool KeyWatch::Reading::has_lost_keys(Snapshot now) const
 {
-    return std::any_of(tables_.begin(), tables_.end(), [&](Oid relid) {
+    return std::ranges::any_of(tables_, [&](Oid relid) {
         Relation table = table_open(relid, NoLock);
         const auto is_kept = [&](const Row &row) {
             return row.table != relid || keeps_its_keys(table, row.tid, now);
         };
         // A concurrent DETACH takes a partition away at its first commit.
-        const bool kept = is_within(relid, dimension_) &&
-                          (is_whole_ ? keeps_all_its_keys(table, snapshot_, now)
-                                     : std::all_of(rows_.begin(), rows_.end(), is_kept));
+        const bool kept =
+            is_within(relid, dimension_) && (is_whole_ ? keeps_all_its_keys(table, snapshot_, now)
+                                                       : std::ranges::all_of(rows_, is_kept));
         table_close(table, NoLock);
         return !kept;
     });
@@ -93,9 +93,8 @@ Vector<Oid> KeyWatch::tables() const
 bool KeyWatch::has_lost_keys() const
 {
     Snapshot now = register_latest_snapshot();
-    const bool lost = std::any_of(readings_.begin(), readings_.end(), [&](const Reading *reading) {
-        return reading->has_lost_keys(now);
-    });
+    const bool lost = std::ranges::any_of(
+        readings_, [&](const Reading *reading) { return reading->has_lost_keys(now); });
     UnregisterSnapshot(now);
     return lost;
 }

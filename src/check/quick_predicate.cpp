@@ -139,7 +139,7 @@ bool QuickPredicate::add_integer_range(int column, int strategy, int64 constant)
     if (strategy == 0 || strategy == ROWCOMPARE_NE || constant == INT64_MIN ||
         constant == INT64_MAX)
         return false;
-    Term *range = std::find_if(terms_.begin(), terms_.end(), [&](const Term &term) {
+    Term *range = std::ranges::find_if(terms_, [&](const Term &term) {
         return term.kind == Term::Kind::integer_range && term.column == column;
     });
     if (range == terms_.end())
@@ -184,7 +184,7 @@ void QuickPredicate::test(const Term &term, Rows rows, bool *doubtful) const
     case Term::Kind::any_of:
         doubt_unless([&](Datum value) {
             term.call->args[0].value = value;
-            return std::any_of(term.constants.begin(), term.constants.end(), [&](Datum constant) {
+            return std::ranges::any_of(term.constants, [&](Datum constant) {
                 term.call->args[1].value = constant;
                 return DatumGetBool(FunctionCallInvoke(term.call));
             });

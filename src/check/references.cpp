@@ -26,10 +26,8 @@ Vector<IncomingKey> incoming_keys(std::span<const Oid> tables, const SwapPlan &p
         const bool empty = RelationGetNumberOfBlocks(table) == 0;
         for (const Trigger &trigger : empty ? Vector<Trigger>() : referencing_triggers(table)) {
             const Oid declared = declared_constraint(trigger.tgconstraint);
-            IncomingKey *key =
-                std::find_if(keys.begin(), keys.end(), [&](const IncomingKey &known) {
-                    return known.constraint == declared;
-                });
+            IncomingKey *key = std::ranges::find_if(
+                keys, [&](const IncomingKey &known) { return known.constraint == declared; });
             if (key == keys.end())
                 key = &keys.push_back({declared, {}, {}});
             if (!key->old_indexes.contains(trigger.tgconstrindid)) {
@@ -88,7 +86,7 @@ void check_key(const IncomingKey &incoming, std::span<const Oid> tables, LockBud
         copy_catalog_row(CONSTROID, ObjectIdGetDatum(incoming.constraint)));
     const char *name = NameStr(key->conname);
     for (const Oid relid : locks.lock_with_partitions(key->conrelid, ShareLock)) {
-        const bool swapped = std::find(tables.begin(), tables.end(), relid) != tables.end();
+        const bool swapped = std::ranges::contains(tables, relid);
         // The new rows of a table that refers to itself have been checked as a hierarchy.
         if (swapped &&
             (is_within(relid, key->confrelid) || is_within(key->confrelid, key->conrelid)))

@@ -75,7 +75,7 @@ void RejectLog::raise(const Reject &reject) const
 void RejectLog::tally(const Reject &reject)
 {
     for (const Violation &violation : reject.violations) {
-        Tally *tally = std::find_if(tallies_.begin(), tallies_.end(), [&](const Tally &known) {
+        Tally *tally = std::ranges::find_if(tallies_, [&](const Tally &known) {
             return strcmp(known.constraint, violation.constraint) == 0;
         });
         if (tally == tallies_.end())

@@ -115,17 +115,18 @@ std::optional<Datum> RejectRow::extra(Extra column) const
 
 int RejectRow::tag() const
 {
-    return DatumGetInt32(*extra(tag_number));
+    return DatumGetInt32(never_null(tag_number));
 }
 
 Reject RejectRow::read() const
 {
     slot_getallattrs(slot_);
     const auto string = [&](Extra column) {
-        return extra(column) ? TextDatumGetCString(*extra(column)) : nullptr;
+        const std::optional<Datum> value = extra(column);
+        return value ? TextDatumGetCString(*value) : nullptr;
     };
-    return {*extra(id),        slot_->tts_values,
-            slot_->tts_isnull, unpack_violations(varlena_bytes(*extra(violations))),
+    return {never_null(id),    slot_->tts_values,
+            slot_->tts_isnull, unpack_violations(varlena_bytes(never_null(violations))),
             string(source),    extra(line),
             string(record),    unpack_origin(extra(origin))};
 }

@@ -30,6 +30,7 @@ private:
     enum Extra { tag_number, id, source, line, record, violations, origin, extras };
 
     std::optional<Datum> extra(Extra column) const;
+    Datum never_null(Extra column) const { return extra(column).value_or(0); }
 
     TupleTableSlot *slot_;
     int target_columns_;

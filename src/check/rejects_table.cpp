@@ -97,13 +97,13 @@ const char *reject_column_name(RejectColumn column)
 
 bool is_reject_column(const char *name)
 {
-    return std::any_of(own_columns.begin(), own_columns.end(),
-                       [&](const OwnColumn &own) { return strcmp(own.name, name) == 0; });
+    return std::ranges::any_of(own_columns,
+                               [&](const OwnColumn &own) { return strcmp(own.name, name) == 0; });
 }
 
 bool is_rejects_table(TupleDesc columns)
 {
-    return std::all_of(own_columns.begin(), own_columns.end(), [&](const OwnColumn &own) {
+    return std::ranges::all_of(own_columns, [&](const OwnColumn &own) {
         const int found = find_column(columns, own.name);
         return found >= 0 && TupleDescAttr(columns, found)->atttypid == own.type;
     });

@@ -162,8 +162,8 @@ Rows RowBatch::known(const RowView &view, Rows rows, std::span<const int> column
     if (!any_unknown_ || &view != &target)
         return rows;
     scratch.assign(rows, [&](int row) {
-        return std::none_of(columns.begin(), columns.end(),
-                            [&](int column) { return bms_is_member(column, unknown_[row]); });
+        return std::ranges::none_of(
+            columns, [&](int column) { return bms_is_member(column, unknown_[row]); });
     });
     return scratch.rows();
 }

@@ -73,7 +73,7 @@ void RuleSet::check(Rows rows) const
 
 bool RuleSet::is_parallel_safe() const
 {
-    return std::all_of(rules_.begin(), rules_.end(), std::mem_fn(&Rule::is_parallel_safe));
+    return std::ranges::all_of(rules_, std::mem_fn(&Rule::is_parallel_safe));
 }
 
 void RuleSet::each_key(Duplicates &duplicates, void (Duplicates::*step)(int, Rows), Rows rows) const

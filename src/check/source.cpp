@@ -73,7 +73,7 @@ RowSource *open_source(const char *source, LockBudget &locks)
             const Vector<Oid> tree = locks.lock_tree(relid, AccessShareLock);
             CommandCounterIncrement();
             if (TableSource::can_read(tree) && !row_security_applies(relid) &&
-                std::none_of(tree.begin(), tree.end(), has_virtual_columns))
+                std::ranges::none_of(tree, has_virtual_columns))
                 return make<TableSource>(tree, RegisterSnapshot(GetTransactionSnapshot()));
         }
         sql = psprintf("TABLE %s", qualified_name(relid));

@@ -29,7 +29,7 @@ void convert_layout(const TupleBatch &from, RowLayout &layout, TupleBatch &to)
 
 bool TableSource::can_read(std::span<const Oid> tree)
 {
-    return std::all_of(tree.begin(), tree.end(), [](Oid relid) {
+    return std::ranges::all_of(tree, [](Oid relid) {
         Relation table = relation_open(relid, NoLock);
         const bool readable =
             is_partitioned(table) || (table->rd_rel->relkind == RELKIND_RELATION &&
@@ -140,7 +140,7 @@ bool TableSource::fill_within_bytes(TupleBatch &tuples)
             return false;
         const std::span<TupleBatch::Tuple> all = tuples.from(0);
         if (!OidIsValid(heap_->rd_rel->reltoastrelid) ||
-            std::none_of(all.begin(), all.end(), [](const TupleBatch::Tuple &tuple) {
+            std::ranges::none_of(all, [](const TupleBatch::Tuple &tuple) {
                 return HeapTupleHeaderHasExternal(tuple.header);
             }))
             return true;

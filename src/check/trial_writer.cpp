@@ -23,13 +23,12 @@ Violation violation_from(const ErrorData &error)
 Vector<Violation> confirmed(const Vector<Violation> &forecast, const ErrorData &error)
 {
     const Violation found = violation_from(error);
-    const Violation *same =
-        std::find_if(forecast.begin(), forecast.end(), [&](const Violation &one) {
-            return strcmp(one.constraint, found.constraint) == 0;
-        });
+    const Violation *same = std::ranges::find_if(forecast, [&](const Violation &one) {
+        return strcmp(one.constraint, found.constraint) == 0;
+    });
     // It names a leaf's index as the leaf does, and an expression that raises not at all.
     if (same == forecast.end())
-        same = std::find_if(forecast.begin(), forecast.end(), [&](const Violation &one) {
+        same = std::ranges::find_if(forecast, [&](const Violation &one) {
             return one.sqlstate == found.sqlstate && one.sqlstate != ERRCODE_CHECK_VIOLATION &&
                    one.sqlstate != ERRCODE_FOREIGN_KEY_VIOLATION && error.column_name == nullptr;
         });
@@ -51,10 +50,9 @@ TrialWriter::TrialWriter(TupleDesc row_type, RejectLog &log)
 
 bool TrialWriter::is_worth_trying(const Reject &row)
 {
-    return std::none_of(
-        row.violations.begin(), row.violations.end(), [](const Violation &violation) {
-            return violation.kind == Violation::Kind::conversion || violation.deferrable;
-        });
+    return std::ranges::none_of(row.violations, [](const Violation &violation) {
+        return violation.kind == Violation::Kind::conversion || violation.deferrable;
+    });
 }
 
 void TrialWriter::fail(RejectStore &one_row, const ErrorData &error)

@@ -12,7 +12,7 @@ volatile std::sig_atomic_t received = 0;
 
 void catch_interrupts()
 {
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_handler = [](int signal) { received = signal; };
     action.sa_flags = SA_RESETHAND;
     sigaction(SIGINT, &action, nullptr);

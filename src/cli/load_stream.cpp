@@ -18,7 +18,7 @@ constexpr size_t message_size = size_t{64} << 10;
 // Returns the statement's result, or its request for the next file.
 Result send_file(Connection &db, FILE *file, const std::string &path)
 {
-    struct stat status {};
+    struct stat status{};
     fstat(fileno(file), &status);
     ProgressBar bar(path, S_ISREG(status.st_mode) ? status.st_size : 0);
     std::vector<char> buffer(message_size);

@@ -25,7 +25,8 @@ struct Options {
 void show(const std::string &event)
 {
     const std::time_t now = std::time(nullptr);
-    std::cout << std::put_time(std::localtime(&now), "%T ") << printable(event) << std::endl;
+    std::cout << std::put_time(std::localtime(&now), "%T ") << printable(event) << '\n'
+              << std::flush;
 }
 
 // The server reports each step's start and outcome in a notice.

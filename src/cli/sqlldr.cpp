@@ -34,7 +34,8 @@ int generate_ddl(Connection &db, const SqlldrJob &job, SqlldrReport &report)
     const SqlldrJob::DataFile &first = job.data[0];
     const ctl::Options &options = job.control->options;
     const Parameters parameters{
-        job.statement() + (first.is_inline ? '\n' + std::string(*job.control->inline_data) : ""),
+        job.statement() +
+            (first.is_inline ? '\n' + std::string(job.control->inline_data.value_or("")) : ""),
         first.is_inline ? std::nullopt
                         : std::optional(std::filesystem::absolute(first.path).string()),
         std::to_string(options.skip), std::to_string(options.load)};
@@ -69,7 +70,7 @@ Result call_loader(Connection &db, const SqlldrJob &job)
     // What follows BEGINDATA travels as a file does, since it may be in any encoding.
     const File inline_data(job.data[0].is_inline ? std::tmpfile() : nullptr, std::fclose);
     if (job.data[0].is_inline) {
-        const std::string_view bytes = *job.control->inline_data;
+        const std::string_view bytes = job.control->inline_data.value_or("");
         if (inline_data == nullptr ||
             std::fwrite(bytes.data(), 1, bytes.size(), inline_data.get()) != bytes.size() ||
             std::fseek(inline_data.get(), 0, SEEK_SET) != 0)

@@ -196,8 +196,8 @@ std::string SqlldrJob::statement() const
 
 bool SqlldrJob::keeps_discards() const
 {
-    return std::any_of(data.begin(), data.end(),
-                       [](const DataFile &file) { return !file.discard_file.empty(); });
+    return std::ranges::any_of(data,
+                               [](const DataFile &file) { return !file.discard_file.empty(); });
 }
 
 } // namespace restock::cli

@@ -36,7 +36,7 @@ SqlldrReport::SqlldrReport(const SqlldrJob &job) : job_(job), log_(job.log_path)
 
 void SqlldrReport::log(const std::string &text)
 {
-    if (!(log_ << text << std::endl))
+    if (!(log_ << text << '\n' << std::flush))
         fail_on_file("write", job_.log_path);
 }
 

@@ -200,7 +200,7 @@ inline Cut::Fault FieldCutter::read(const Field &field, bool trailing_nulls,
 
 bool FieldCutter::all_hold(std::span<const Condition> conditions, Values values) const
 {
-    return std::all_of(conditions.begin(), conditions.end(), [&](const Condition &condition) {
+    return std::ranges::all_of(conditions, [&](const Condition &condition) {
         return holds(condition, condition.field >= 0
                                     ? values[condition.field]
                                     : clamped(record_, condition.start, range_length(condition)));

@@ -253,8 +253,8 @@ Options::Outcome Options::set(std::string_view name, std::string_view value) noe
                    ? Outcome::set
                    : Outcome::bad_value;
     }
-    return std::any_of(tuning_options.begin(), tuning_options.end(),
-                       [&](std::string_view option) { return same_word(name, option); })
+    return std::ranges::any_of(tuning_options,
+                               [&](std::string_view option) { return same_word(name, option); })
                ? Outcome::set
                : Outcome::unknown;
 }

@@ -37,8 +37,8 @@ core::Field as_text(int64_t number, RecordBatch &batch)
 
 Format::Format(const File &file, size_t table, const Characters &characters, Tally &tally)
     : file_(&file), table_(&file.tables[table]), characters_(&characters), tally_(&tally),
-      generates_(!std::all_of(table_->fields.begin(), table_->fields.end(),
-                              [](const Field &field) { return field.is_read(); }))
+      generates_(
+          !std::ranges::all_of(table_->fields, [](const Field &field) { return field.is_read(); }))
 {
     tally = {};
 }
@@ -63,6 +63,7 @@ size_t Format::split(std::string_view bytes, bool ends_file, RecordBatch &batch)
     size_t taken = 0;
     LogicalRecord record;
     while (!batch.full() && !finished()) {
+        // NOLINTNEXTLINE(bugprone-unchecked-optional-access): each file begins by setting it
         const auto outcome = splitter_->next(bytes.substr(taken), ends_file, batch, record);
         if (outcome != RecordSplitter::Outcome::record)
             return outcome == RecordSplitter::Outcome::end ? bytes.size() : taken;

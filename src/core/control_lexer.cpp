@@ -30,7 +30,7 @@ std::string unescaped(std::string_view text, char quote, bool with_controls)
     std::string result;
     for (size_t i = 0; i < text.size(); i++) {
         const char next = i + 1 < text.size() ? text[i + 1] : '\0';
-        if (text[i] == '\\' && with_controls && letters.find(next) != std::string_view::npos)
+        if (text[i] == '\\' && with_controls && letters.contains(next))
             result += controls[letters.find(text[++i])];
         else if (text[i] == quote ||
                  (text[i] == '\\' && (next == '\\' || next == '"' || next == '\'')))
@@ -236,8 +236,8 @@ std::string Lexer::verbatim(std::string_view ends)
 {
     if (at_string())
         return std::string(quoted());
-    std::string text(rest_.begin(), std::find_if(rest_.begin(), rest_.end(), [&](char c) {
-                         return is_space(c) || ends.find(c) != std::string_view::npos;
+    std::string text(rest_.begin(), std::ranges::find_if(rest_, [&](char c) {
+                         return is_space(c) || ends.contains(c);
                      }));
     if (text.empty())
         unexpected("a value");

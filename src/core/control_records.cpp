@@ -147,6 +147,7 @@ std::string_view RecordSplitter::assemble(Extent extent, RecordBatch &batch) con
     char *out = start;
     size_t from = 0;
     for (uint64_t i = 0; i < extent.pieces; i++) {
+        // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the extent has counted them
         const Piece piece = *piece_at(from);
         from = piece.end;
         const std::string_view text = text_of(piece);

@@ -291,7 +291,7 @@ void resolve_references(Table &table)
             before->ends_at_length = false;
         before = &field;
     }
-    if (std::none_of(table.fields.begin(), table.fields.end(), std::mem_fn(&Field::is_loaded)))
+    if (std::ranges::none_of(table.fields, std::mem_fn(&Field::is_loaded)))
         fail(table.name.place, "the table has no field to load");
 }
 

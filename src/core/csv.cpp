@@ -37,7 +37,7 @@ bool CsvFormat::is_blank(std::string_view record) const
     while (!record.empty()) {
         if (record.starts_with(dialect_.delimiter))
             record.remove_prefix(dialect_.delimiter.size());
-        else if (blanks.find(record.front()) != std::string_view::npos)
+        else if (blanks.contains(record.front()))
             record.remove_prefix(1);
         else
             return false;

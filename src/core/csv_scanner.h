@@ -70,6 +70,7 @@ public:
         const char *mark = next_mark();
         if (*mark == newline_ || *mark == delimiter_) [[likely]] {
             const char *end = mark;
+            // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): no_mark is no newline
             while (*mark == newline_ && end != at && end[-1] == '\r')
                 end--;
             *field = plain(at, end);
@@ -119,14 +120,12 @@ private:
 
     [[gnu::always_inline]] const char *next_mark()
     {
-        while (marks_ == 0)
-            [[unlikely]]
-            {
-                if (end_ - block_ <= block_size)
-                    return &no_mark;
-                block_ += block_size;
-                marks_ = find_marks();
-            }
+        while (marks_ == 0) [[unlikely]] {
+            if (end_ - block_ <= block_size)
+                return &no_mark;
+            block_ += block_size;
+            marks_ = find_marks();
+        }
         const char *mark = block_ + static_cast<unsigned>(std::countr_zero(marks_));
         marks_ &= marks_ - 1;
         return mark;
@@ -144,6 +143,7 @@ private:
     bool adjoins(const char *at, const char *mark) const
     {
         return at != nullptr &&
+               // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): no_mark is no newline
                (mark == at || (*mark == newline_ && mark == at + 1 && *at == '\r'));
     }
 

@@ -129,7 +129,7 @@ bool has_ambiguous_date(std::string_view text)
         size_t length = leading_digits(text);
         if (length == 0) {
             length = 1;
-            has_month_name |= std::any_of(month_names.begin(), month_names.end(), names_month);
+            has_month_name |= std::ranges::any_of(month_names, names_month);
         } else if (text.substr(length).starts_with(':')) {
             length = std::min(text.find_first_not_of("0123456789:."), text.size());
         } else if (numbers == 0 && length == 6 && !text.substr(length).starts_with('-')) {

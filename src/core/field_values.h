@@ -32,7 +32,7 @@ inline uint64_t load_word(const char *bytes)
 {
     uint64_t word = 0;
     std::memcpy(&word, bytes, sizeof word);
-    return std::endian::native == std::endian::little ? word : __builtin_bswap64(word);
+    return std::endian::native == std::endian::little ? word : std::byteswap(word);
 }
 
 // For a word from whose bytes '0' has been taken.

@@ -224,6 +224,7 @@ void BulkUpdate::update_by_statement(const Leaf &leaf, Tuplestorestate *rows,
     else
         run();
     for (size_t row = 0; row < result.rows.size(); row++)
+        // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a row's number is never null
         done.push_back(*result.value(row, 0));
 }
 

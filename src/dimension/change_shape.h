@@ -7,7 +7,7 @@
 namespace restock::dimension {
 
 // Rows for each Action that writes.
-using Tally = std::array<uint64, static_cast<size_t>(Action::reject_duplicate)>;
+using Tally = std::array<uint64, std::to_underlying(Action::reject_duplicate)>;
 
 constexpr size_t number_of(Action action)
 {

@@ -75,7 +75,7 @@ void require_unchanged(const ChangeShape &shape, const SqlOptions &rows, uint64 
         psprintf("SELECT pg_catalog.count(*) FROM %s t, restock_rows r WHERE NOT %s AND %s",
                  qualified_name(shape.target->relid()), has_action(shape, Action::insert),
                  Place::condition(shape.place_column));
-    if (*run_on_latest(sql, {}, rows).value(0, 0) < passed_over)
+    if (run_on_latest(sql, {}, rows).value(0, 0).value_or(0) < passed_over)
         shape.refuse_changed_rows();
 }
 

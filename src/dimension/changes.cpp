@@ -29,10 +29,11 @@ Vector<int> surrogate_keys(const Target &target, const Versions &versions,
         if (!draws_fresh_values(target, column))
             continue;
         drawn.push_back(column);
-        if (std::any_of(indexes.begin(), indexes.end(), [&](const IndexShape &index) {
+        if (std::ranges::any_of(indexes, [&](const IndexShape &index) {
                 return index.is_unique && !index.is_partial && index.columns.contains(column) &&
-                       std::none_of(index.columns.begin(), index.columns.end(),
-                                    [&](int other) { return versions.columns().contains(other); });
+                       std::ranges::none_of(index.columns, [&](int other) {
+                           return versions.columns().contains(other);
+                       });
             }))
             unique.push_back(column);
     }

@@ -34,8 +34,7 @@ bool can_write_directly(const Target &target, const Leaf &leaf, std::span<const 
            has_privilege(relid, ACL_UPDATE) &&
            pg_namespace_aclcheck(get_rel_namespace(relid), GetUserId(), ACL_USAGE) == ACLCHECK_OK &&
            !row_security_applies(relid) && is_plain(relid, target.columns()) &&
-           is_plain(leaf.relid, leaf.columns) &&
-           std::none_of(assigned.begin(), assigned.end(), [&](int column) {
+           is_plain(leaf.relid, leaf.columns) && std::ranges::none_of(assigned, [&](int column) {
                return TupleDescAttr(target.columns(), column)->attidentity ==
                       ATTRIBUTE_IDENTITY_ALWAYS;
            });
@@ -59,7 +58,7 @@ Tally write_directly(const ChangeShape &shape, RejectStore &rows)
             rows.rows(), shape.row_type, [&](const Datum *values, const bool *nulls) {
                 const auto action =
                     static_cast<Action>(DatumGetInt32(values[shape.action_column()]));
-                if (std::find(actions.begin(), actions.end(), action) != actions.end())
+                if (std::ranges::contains(actions, action))
                     visit(action, values, nulls);
             });
     };

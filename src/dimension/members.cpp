@@ -107,8 +107,8 @@ private:
 
     int number_of(Oid relid) const
     {
-        const auto found = std::find_if(leaves_.begin(), leaves_.end(),
-                                        [&](const Leaf &leaf) { return leaf.relid == relid; });
+        const auto found =
+            std::ranges::find_if(leaves_, [&](const Leaf &leaf) { return leaf.relid == relid; });
         if (found == leaves_.end())
             ereport(
                 ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),

@@ -108,9 +108,8 @@ const char *Target::describe_key(const KeyValues &key) const
 
 bool Target::is_key_with(const IndexShape &index, std::span<const int> others) const
 {
-    return std::all_of(index.columns.begin(), index.columns.end(), [&](int column) {
-        return key_.contains(column) ||
-               std::find(others.begin(), others.end(), column) != others.end();
+    return std::ranges::all_of(index.columns, [&](int column) {
+        return key_.contains(column) || std::ranges::contains(others, column);
     });
 }
 

@@ -32,7 +32,7 @@ bool Versions::are_implied(const Target &target, const Feed &feed, const Version
             return false;
     }
     const Vector<IndexShape> indexes = target.indexes_of(target.relid());
-    return std::none_of(indexes.begin(), indexes.end(), [&](const IndexShape &index) {
+    return std::ranges::none_of(indexes, [&](const IndexShape &index) {
         return index.is_unique && !index.is_partial && target.is_key_with(index, {});
     });
 }

@@ -15,7 +15,7 @@ public:
 
     Datum value_of(const Router::Key &key, bool *is_null)
     {
-        const auto *known = std::find_if(keys_.begin(), keys_.end(), [&](const Router::Key *other) {
+        const auto *known = std::ranges::find_if(keys_, [&](const Router::Key *other) {
             return other->column == key.column && equal(other->expression, key.expression);
         });
         const size_t position = known - keys_.begin();

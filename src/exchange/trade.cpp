@@ -29,8 +29,8 @@ struct Side {
 
     int matches() const
     {
-        return static_cast<int>(std::count_if(indexes.begin(), indexes.end(),
-                                              [](const Index &index) { return index.match; }));
+        return static_cast<int>(
+            std::ranges::count_if(indexes, [](const Index &index) { return index.match; }));
     }
 
     Relation table;
@@ -135,10 +135,9 @@ bool has_toast(Relation table)
 bool builds_as_stranger(const Side &receiver, const Side &giver)
 {
     return receiver.table->rd_rel->relowner != giver.table->rd_rel->relowner &&
-           std::any_of(receiver.indexes.begin(), receiver.indexes.end(),
-                       [](const Side::Index &index) {
-                           return index.match == nullptr && runs_user_code(index.own);
-                       });
+           std::ranges::any_of(receiver.indexes, [](const Side::Index &index) {
+               return index.match == nullptr && runs_user_code(index.own);
+           });
 }
 
 // STORAGE PLAIN and dropped columns can make one of two like tables need TOAST, and not the other.

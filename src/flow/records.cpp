@@ -23,9 +23,8 @@ SPIPlanPtr *plan_slot(const char *sql)
     for (Kept *kept : each<Kept>(all))
         if (strcmp(kept->sql, sql) == 0)
             return &kept->plan;
-    in_context(TopMemoryContext, [&] {
-        all = lappend(all, make<Kept>(Kept{pstrdup(sql), nullptr}));
-    });
+    in_context(TopMemoryContext,
+               [&] { all = lappend(all, make<Kept>(Kept{pstrdup(sql), nullptr})); });
     return &static_cast<Kept *>(llast(all))->plan;
 }
 

@@ -225,6 +225,7 @@ Query *JoinLayout::matching_query(double dense_rows) const
     for (const int column : cells[sparse_side])
         add_column(query, *definition, {sparse_side, column});
     const int position = stored->natts - 1;
+    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the store ends with this column
     Var *match = make_var(dense, position, *TupleDescAttr(stored, position));
     compat::mark_nullable(match, join->rtindex);
     add_target(query, match);

@@ -34,7 +34,7 @@ public:
             if (file_ < 0)
                 ReleaseExternalFD();
         }
-        struct stat status {};
+        struct stat status{};
         if (file_ < 0 || fstat(file_, &status) != 0)
             ereport(ERROR, errcode_for_file_access(),
                     errmsg("could not open file \"%s\" for reading: %m", path),

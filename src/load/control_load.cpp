@@ -36,7 +36,7 @@ void reword_hint(std::span<const ctl::Table> clauses)
     if (geterrcode() == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION)
         errhint("Nothing was changed. Correct the records, or raise ERRORS.");
     else if (geterrcode() == ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE &&
-             std::any_of(clauses.begin(), clauses.end(), [](const ctl::Table &clause) {
+             std::ranges::any_of(clauses, [](const ctl::Table &clause) {
                  return clause.method == ctl::Method::insert;
              }))
         errhint("INSERT, the default, needs an empty table; APPEND and REPLACE do not.");

@@ -103,7 +103,7 @@ ControlScript::ControlScript(const char *text)
     constexpr std::array sqlstates{ERRCODE_SYNTAX_ERROR, ERRCODE_FEATURE_NOT_SUPPORTED,
                                    ERRCODE_PROGRAM_LIMIT_EXCEEDED, ERRCODE_OUT_OF_MEMORY};
     if (file_ == nullptr)
-        raise_at(error.place, sqlstates[static_cast<size_t>(error.kind)], error.message.data());
+        raise_at(error.place, sqlstates[std::to_underlying(error.kind)], error.message.data());
     release_ = {ctl::release, file_, nullptr};
     MemoryContextRegisterResetCallback(CurrentMemoryContext, &release_);
 }

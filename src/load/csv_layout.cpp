@@ -127,7 +127,7 @@ private:
         if (!is_decodable_)
             return "The header is not valid text. If the file is in another encoding, set "
                    "encoding.";
-        if (std::any_of(columns.begin(), columns.end(), [](int column) { return column >= 0; }))
+        if (std::ranges::any_of(columns, [](int column) { return column >= 0; }))
             return "Fields are matched to columns by their names in the header.";
         if (pg_strncasecmp(name, "sep=", 4) == 0)
             return "This line names the delimiter. Set delimiter to that, and skip to 1.";
@@ -167,9 +167,8 @@ bool is_mark(const char *text, const char *allowed)
 } // namespace
 
 CsvLayout::CsvLayout(const CsvOptions &options)
-    : options_(options),
-      encoding_(options.encoding), spelling_{options.date_format, *options.decimal_mark,
-                                             *options.group_mark, true}
+    : options_(options), encoding_(options.encoding),
+      spelling_{options.date_format, *options.decimal_mark, *options.group_mark, true}
 {
     const char *delimiter = strcmp(options.delimiter, "\\t") == 0 ? "\t" : options.delimiter;
     const char quote = *options.quote;

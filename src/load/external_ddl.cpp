@@ -78,7 +78,7 @@ void append_columns(StringInfo ddl, const Vector<ExternalColumn> &columns)
 
 void append_count(StringInfo ddl, const char *option, std::optional<uint64> given, uint64 own)
 {
-    if (given.value_or(own) != own)
+    if (given && *given != own)
         appendStringInfo(ddl, "    %s '" UINT64_FORMAT "',\n", option, *given);
 }
 

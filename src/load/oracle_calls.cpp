@@ -27,8 +27,7 @@ Node *nvl2(Builder &build, const Nodes &arguments)
 void unify_for_decode(Builder &build, const Nodes &values)
 {
     if (kind_of(values[0]) == Kind::null &&
-        std::any_of(values.begin(), values.end(),
-                    [](Node *value) { return kind_of(value) == Kind::text; }))
+        std::ranges::any_of(values, [](Node *value) { return kind_of(value) == Kind::text; }))
         values[0] = build.as(Kind::text, values[0]);
     build.unify(values);
 }

@@ -134,7 +134,7 @@ std::string_view oracle::numeric_characters(std::string_view nls_setting)
     if (rest.size() == 4 && (rest[0] == '\'' || rest[0] == '"') && rest[3] == rest[0])
         rest = rest.substr(1, 2);
     if (!named || !assigned || rest.size() != 2 || rest[0] == rest[1] ||
-        std::any_of(rest.begin(), rest.end(), ascii::is_in_name))
+        std::ranges::any_of(rest, ascii::is_in_name))
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("NLS setting \"%s\" is not supported", shown(nls_setting)),
                 errhint("Write NLS_NUMERIC_CHARACTERS = ',.' with the decimal mark first."));

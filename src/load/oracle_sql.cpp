@@ -165,8 +165,7 @@ private:
     void make_comparable(const Nodes &values)
     {
         for (const Kind kind : {Kind::number, Kind::date})
-            if (std::any_of(values.begin(), values.end(),
-                            [&](Node *value) { return kind_of(value) == kind; }))
+            if (std::ranges::any_of(values, [&](Node *value) { return kind_of(value) == kind; }))
                 for (Node *&value : values)
                     value = build_.as(kind, value);
     }

@@ -198,8 +198,8 @@ Node *Builder::empty_as_null(Node *value)
 
 void Builder::unify(const Nodes &values)
 {
-    Node *const *lead = std::find_if(values.begin(), values.end(),
-                                     [](Node *value) { return kind_of(value) != Kind::null; });
+    Node *const *lead =
+        std::ranges::find_if(values, [](Node *value) { return kind_of(value) != Kind::null; });
     const Kind kind = lead != values.end() ? kind_of(*lead) : Kind::text;
     for (Node *&value : values)
         value = as(kind, value);

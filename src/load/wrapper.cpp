@@ -33,7 +33,7 @@ BlockNumber pages_of(const ExternalTable &table)
 {
     double bytes = 0;
     for (const InputFile &file : table.files) {
-        struct stat status {};
+        struct stat status{};
         if (file.place == InputFile::Place::memory)
             bytes += static_cast<double>(file.content.size());
         else

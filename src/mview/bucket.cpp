@@ -48,7 +48,7 @@ bool is_call_of(Node *node, std::initializer_list<Oid> functions)
     const Oid function = IsA(node, FuncExpr) ? castNode(FuncExpr, node)->funcid
                          : IsA(node, OpExpr) ? get_opcode(castNode(OpExpr, node)->opno)
                                              : InvalidOid;
-    return std::find(functions.begin(), functions.end(), function) != functions.end();
+    return std::ranges::contains(functions, function);
 }
 
 bool is_year(void *field)
@@ -79,7 +79,7 @@ bool is_prefix_of(std::string_view format, std::initializer_list<std::string_vie
 // Numbers of fixed width, the most significant first.
 bool is_sortable_format(std::string_view format)
 {
-    return format.find('\\') == std::string_view::npos &&
+    return !format.contains('\\') &&
            (is_prefix_of(format, {"YYYY", "MM", "DD", "HH24", "MI"}) ||
             is_prefix_of(format, {"YYYY", "Q"}) || is_prefix_of(format, {"IYYY", "IW"}));
 }

@@ -91,8 +91,7 @@ Query *query_on_sources(const Survey &survey, const PartSurvey &part, const Pend
             return table.entry == definition.tables[i].entry;
         };
         RangeTblEntry *copy =
-            copies[std::find_if(originals.begin(), originals.end(), is_it) - originals.begin()]
-                .entry;
+            copies[std::ranges::find_if(originals, is_it) - originals.begin()].entry;
         if (copy->securityQuals == NIL)
             read_from(copy,
                       definition.is_fact(i) ? part.leaves(Source::Role::fact) : survey.leaves[i],

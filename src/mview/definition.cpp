@@ -107,9 +107,8 @@ private:
 // How much the table looks like the centre of a star; 0 if it cannot be. Any choice is correct.
 int fact_likeness(const BaseTable &table, std::span<const BaseTable> tables)
 {
-    const auto mentions = std::count_if(tables.begin(), tables.end(), [&](const BaseTable &other) {
-        return other.relid == table.relid;
-    });
+    const auto mentions = std::ranges::count_if(
+        tables, [&](const BaseTable &other) { return other.relid == table.relid; });
     if (!table.preserved || mentions > 1)
         return 0;
     Relation rel = table_open(table.relid, NoLock);

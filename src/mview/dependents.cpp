@@ -27,7 +27,7 @@ DependentRefresh *prepare_dependent_refresh(Oid target, std::span<const LeafChan
         const auto is_read = [&](Oid table) { return reads_table(mview, table); };
         if (!dry_run)
             refresh->batch.prepare(mview, request);
-        else if (std::any_of(refresh->predicted.begin(), refresh->predicted.end(), is_read) ||
+        else if (std::ranges::any_of(refresh->predicted, is_read) ||
                  refresh->batch.would_prepare(mview, request))
             refresh->predicted.push_back(mview.table);
     }

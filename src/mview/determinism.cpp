@@ -23,8 +23,7 @@ namespace {
 
 bool is_one_of(const char *word, std::initializer_list<const char *> words)
 {
-    return std::any_of(words.begin(), words.end(),
-                       [&](const char *other) { return strcmp(word, other) == 0; });
+    return std::ranges::any_of(words, [&](const char *other) { return strcmp(word, other) == 0; });
 }
 
 bool is_date_or_time(Oid type)

@@ -66,8 +66,8 @@ bool is_ahead_of_snapshot(const Mview &mview, Snapshot snapshot)
     const LoggedChange start{InvalidOid, any_write, std::nullopt,
                              static_cast<int64>(U64FromFullTransactionId(own)), -1};
     const Vector<Horizon> horizons = recorded_horizons(mview.id, snapshot);
-    return std::any_of(horizons.begin(), horizons.end(),
-                       [&](const Horizon &horizon) { return horizon.covers(start, false); });
+    return std::ranges::any_of(
+        horizons, [&](const Horizon &horizon) { return horizon.covers(start, false); });
 }
 
 // The same for snapshots that see the same transactions as ended.
@@ -161,8 +161,9 @@ const Structure *structure_of(const Mview &mview, Snapshot snapshot, Scrutiny sc
 
 bool has_locked_source(const Structure &structure)
 {
-    return std::any_of(structure.sources.begin(), structure.sources.end(),
-                       [](const Source &source) { return is_locked_against_readers(source.leaf); });
+    return std::ranges::any_of(structure.sources, [](const Source &source) {
+        return is_locked_against_readers(source.leaf);
+    });
 }
 
 void judge(Freshness &freshness, const Structure &structure, Snapshot snapshot)
@@ -172,9 +173,8 @@ void judge(Freshness &freshness, const Structure &structure, Snapshot snapshot)
     survey.parts = structure.survey->unjudged_parts();
     const PendingChanges none;
     judge_parts(survey, none);
-    freshness.fact_leaves =
-        std::count_if(structure.sources.begin(), structure.sources.end(),
-                      [](const Source &source) { return source.role == Source::Role::fact; });
+    freshness.fact_leaves = std::ranges::count_if(
+        structure.sources, [](const Source &source) { return source.role == Source::Role::fact; });
 
     // A new partition of the fact ends a period's retirement, but only a refresh removes its rows.
     for (size_t i = 0; i < survey.parts.size(); i++)
@@ -185,8 +185,7 @@ void judge(Freshness &freshness, const Structure &structure, Snapshot snapshot)
         return;
     for (const size_t piece : structure.pieces_without_part) {
         const Vector<Oid> &leaves = survey.layout->pieces[piece].leaves;
-        if (std::any_of(leaves.begin(), leaves.end(),
-                        [&](Oid leaf) { return none.has_rows(leaf, snapshot); }))
+        if (std::ranges::any_of(leaves, [&](Oid leaf) { return none.has_rows(leaf, snapshot); }))
             freshness.stray_pieces.push_back(piece);
     }
 }
@@ -239,7 +238,7 @@ bool is_definition_locked(const Mview &mview)
     Vector<Oid> tables = tables_named_by(mview);
     tables.push_back(mview.definition);
     tables.push_back(mview.table);
-    return std::any_of(tables.begin(), tables.end(), is_locked_against_readers);
+    return std::ranges::any_of(tables, is_locked_against_readers);
 }
 
 const char *inspect_mview(const Mview &mview, void (*body)(void *), void *argument)

@@ -19,8 +19,7 @@ const char *inspect_mview(const Mview &mview, void (*body)(void *), void *argume
 template <typename Body>
 const char *inspect_mview(const Mview &mview, Body body)
 {
-    return inspect_mview(
-        mview, [](void *closure) { (*static_cast<Body *>(closure))(); }, &body);
+    return inspect_mview(mview, [](void *closure) { (*static_cast<Body *>(closure))(); }, &body);
 }
 
 struct Freshness {

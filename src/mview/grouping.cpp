@@ -117,8 +117,8 @@ void order_by_grouping(Query *query)
 void GroupingRuns::add(Oid leaf, ItemPointerData place, int32 mask)
 {
     // Each leaf's run of the current mask is among the last runs.
-    for (size_t i = runs_.size(); i-- > 0 && runs_[i].mask == mask;)
-        if (runs_[i].leaf == leaf)
+    for (size_t i = runs_.size(); i > 0 && runs_[i - 1].mask == mask; i--)
+        if (runs_[i - 1].leaf == leaf)
             return;
     runs_.push_back({leaf, as_number(place), mask});
 }

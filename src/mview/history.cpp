@@ -125,7 +125,7 @@ bool History::may_hold_some_of(const PartSurvey &part) const
     if (part.part.bound->is_default)
         return prebuilt || !retired_.empty();
     const Vector<Span> spans = layout_.view_keys.spans_of(part.part.bound);
-    return std::any_of(spans.begin(), spans.end(), [&](const Span &keys) {
+    return std::ranges::any_of(spans, [&](const Span &keys) {
         const auto [first, end] = layout_.view_keys.overlapping(keys, retired_);
         return first != end || (prebuilt && !layout_.view_keys.subtract(keys, live_).empty());
     });
@@ -133,7 +133,7 @@ bool History::may_hold_some_of(const PartSurvey &part) const
 
 void History::remember(const Entry &entry)
 {
-    if (std::any_of(entries_.begin(), entries_.end(), [&](const Entry &other) {
+    if (std::ranges::any_of(entries_, [&](const Entry &other) {
             return same_text(entry.bound, other.bound) && same_text(entry.bucket, other.bucket);
         }))
         return;
@@ -154,7 +154,7 @@ void History::remember(const PartSurvey &part, const PendingChanges &pending)
     for (const size_t number : part.part.pieces) {
         const Piece &piece = layout_.pieces[number];
         const auto has_rows = [&](Oid leaf) { return pending.has_rows(leaf, survey_.snapshot); };
-        if (piece.is_default || std::none_of(piece.leaves.begin(), piece.leaves.end(), has_rows))
+        if (piece.is_default || std::ranges::none_of(piece.leaves, has_rows))
             continue;
         const char *bound =
             bound_text(layout_.fact_keys.bound_of(layout_.fact_strategy, piece.keys, 0));

@@ -191,9 +191,8 @@ bool Layout::assign(size_t piece, bool may_add_parts)
     if (!gaps.empty() && may_add_parts && !pieces[piece].is_default) {
         if (mapping.kind == Mapping::Kind::bucket && strategy == PARTITION_STRATEGY_RANGE)
             gaps = uncovered(piece, true);
-        const bool can_bound = std::all_of(gaps.begin(), gaps.end(), [&](const Span &gap) {
-            return view_keys.can_bound(strategy, gap);
-        });
+        const bool can_bound = std::ranges::all_of(
+            gaps, [&](const Span &gap) { return view_keys.can_bound(strategy, gap); });
         const size_t per_part = strategy == PARTITION_STRATEGY_LIST ? gaps.size() : 1;
         for (size_t i = 0; can_bound && i < gaps.size(); i += per_part)
             add_part(InvalidOid, view_keys.bound_of(strategy, {&gaps[i], per_part}, modulus_));
@@ -226,8 +225,8 @@ bool Layout::assign_pieces(bool prebuilt, const PendingChanges &pending, Snapsho
         Piece &piece = pieces[i];
         // Such a piece would claim every key of the view, and as history would freeze them all.
         if (mapping.kind == Mapping::Kind::bucket && !piece.is_default &&
-            !std::all_of(piece.keys.begin(), piece.keys.end(),
-                         [&](const Span &keys) { return mapping.bucket->keeps_order(keys); }))
+            !std::ranges::all_of(
+                piece.keys, [&](const Span &keys) { return mapping.bucket->keeps_order(keys); }))
             return false;
         if (mapping.kind != Mapping::Kind::calendar)
             for (const Span &keys : piece.keys)
@@ -237,7 +236,7 @@ bool Layout::assign_pieces(bool prebuilt, const PendingChanges &pending, Snapsho
         if (assign(i, may_add_parts))
             continue;
         depends_on_rows = true;
-        if (std::any_of(piece.leaves.begin(), piece.leaves.end(), has_rows))
+        if (std::ranges::any_of(piece.leaves, has_rows))
             return false;
     }
     return true;

@@ -279,8 +279,8 @@ private:
         Query *partial = split_.partial;
         if (partial->targetList == NIL)
             total_of(make_aggregate(F_COUNT_, nullptr));
-        partial->hasAggs = std::any_of(split_.merge_functions.begin(), split_.merge_functions.end(),
-                                       [](Oid function) { return OidIsValid(function); });
+        partial->hasAggs = std::ranges::any_of(split_.merge_functions,
+                                               [](Oid function) { return OidIsValid(function); });
         if (!grouping_is_sortable(partial->groupClause) &&
             !grouping_is_hashable(partial->groupClause))
             refuse("its grouping expressions can be neither all sorted nor all hashed");

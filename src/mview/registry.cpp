@@ -142,7 +142,7 @@ bool reads_table(const Mview &mview, Oid relid)
 {
     const Vector<Oid> lineage = with_ancestors(relid);
     const Vector<Oid> tables = tables_named_by(mview);
-    return std::any_of(tables.begin(), tables.end(), [&](Oid named) {
+    return std::ranges::any_of(tables, [&](Oid named) {
         return lineage.contains(named) || with_ancestors(named).contains(relid);
     });
 }
@@ -161,9 +161,9 @@ Vector<Mview> callers_readers_of(Oid table)
     const Vector<Mview> owned = callers_mviews();
     Vector<Mview> readers;
     for (const Mview &mview : in_dependency_order(owned, owned))
-        if (reads_table(mview, table) ||
-            std::any_of(readers.begin(), readers.end(),
-                        [&](const Mview &base) { return reads_table(mview, base.table); }))
+        if (reads_table(mview, table) || std::ranges::any_of(readers, [&](const Mview &base) {
+                return reads_table(mview, base.table);
+            }))
             readers.push_back(mview);
     return readers;
 }

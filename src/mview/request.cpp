@@ -29,7 +29,7 @@ void require_usable(const Survey &survey, const Request &request)
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("materialized view \"%s\" is unusable: %s", name, survey.unusable));
     if (!OidIsValid(request.only_partition) ||
-        std::any_of(survey.parts.begin(), survey.parts.end(), [&](const PartSurvey &part) {
+        std::ranges::any_of(survey.parts, [&](const PartSurvey &part) {
             return part.part.relid == request.only_partition;
         }))
         return;

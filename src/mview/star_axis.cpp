@@ -53,7 +53,9 @@ void StarAxis::read(const Column &column, Rows rows)
             values_->prefetch_record(keys[row]);
     for (const int row : present) {
         uint32 number = values_->find(keys[row]);
-        if (number == ImageSet::absent && (number = values_->insert(keys[row])) == ImageSet::absent)
+        if (number == ImageSet::absent)
+            number = values_->insert(keys[row]);
+        if (number == ImageSet::absent)
             obstacle_ = too_many_values;
         numbers_[row] = number + 1;
     }
@@ -155,7 +157,8 @@ void StarAxis::add_values_to(KeySet &keys) const
     size_t number = 0;
     values_->for_each([&](std::string_view image) {
         CHECK_FOR_INTERRUPTS();
-        if (++number >= states_.size() || states_[number] == unseen)
+        number++;
+        if (number >= states_.size() || states_[number] == unseen)
             return;
         Datum value = PointerGetDatum(image.data());
         if (type.attbyval)

@@ -96,7 +96,9 @@ void StarGroups::add_to_sort(std::span<const uint32 *const> codes,
 
 bool StarGroups::next_sorted(Group &group)
 {
-    if (sorted_.empty() && (sorted_ = sorter_.next()).empty())
+    if (sorted_.empty())
+        sorted_ = sorter_.next();
+    if (sorted_.empty())
         return false;
     const size_t codes = codes_;
     for (size_t i = 0; i < codes; i++)

@@ -28,7 +28,7 @@ void inherit_staleness(Survey &survey, const Mview &underlying, std::span<const 
             everywhere = std::max(everywhere, below.staleness);
         for (PartSurvey &part : survey.parts)
             if (below.staleness > part.staleness &&
-                std::any_of(part.sources.begin(), part.sources.end(), [&](const Source &source) {
+                std::ranges::any_of(part.sources, [&](const Source &source) {
                     return below.part.leaves.contains(source.leaf);
                 }))
                 worsen(part, below.staleness, underlying.table);
@@ -141,8 +141,8 @@ RESTOCK_FUNCTION(mview_status)
     require_owner(table);
     LockRelationOid(table, AccessShareLock);
     const Vector<Mview> all = all_mviews();
-    const Mview *mview = std::find_if(all.begin(), all.end(),
-                                      [&](const Mview &other) { return other.table == table; });
+    const Mview *mview =
+        std::ranges::find_if(all, [&](const Mview &other) { return other.table == table; });
     PartSurvey unusable{};
     unusable.staleness = Staleness::unusable;
     unusable.reason = "the view was dropped";

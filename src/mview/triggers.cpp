@@ -166,7 +166,7 @@ bool track_tree(int32 mview_id, Oid root, const BaseTable &table, std::span<cons
     };
     if (!can_have_triggers(root) || !has_privilege(root, ACL_TRIGGER) ||
         (is_watched(root, mview_id, every_write) && is_tracked(root) &&
-         std::all_of(leaves.begin(), leaves.end(), is_tracked)))
+         std::ranges::all_of(leaves, is_tracked)))
         return false;
 
     // Waits for the writers that would not know of us.
@@ -297,8 +297,8 @@ void remove_outdated_triggers(int32 mview_id, const Definition &definition, Lock
 {
     drop_triggers(locks, [&](Oid, TriggerSet set) {
         return set.mview_id == mview_id &&
-               std::none_of(definition.tables.begin(), definition.tables.end(),
-                            [&](const BaseTable &table) { return table.tag == set.tag; });
+               std::ranges::none_of(definition.tables,
+                                    [&](const BaseTable &table) { return table.tag == set.tag; });
     });
 }
 

@@ -193,15 +193,14 @@ Vector<Trigger> referencing_triggers(Relation table)
 bool is_referenced_from(Relation table, Oid tree)
 {
     const Vector<Trigger> triggers = referencing_triggers(table);
-    return std::any_of(triggers.begin(), triggers.end(), [&](const Trigger &trigger) {
-        return is_within(trigger.tgconstrrelid, tree);
-    });
+    return std::ranges::any_of(
+        triggers, [&](const Trigger &trigger) { return is_within(trigger.tgconstrrelid, tree); });
 }
 
 bool has_user_trigger(Relation table, int type_bits)
 {
     const std::span<const Trigger> triggers = triggers_of(table);
-    return std::any_of(triggers.begin(), triggers.end(), [&](const Trigger &trigger) {
+    return std::ranges::any_of(triggers, [&](const Trigger &trigger) {
         // A partition's copy of a user's trigger may be marked internal, so go by the function.
         return trigger.tgenabled != TRIGGER_DISABLED && (trigger.tgtype & type_bits) == type_bits &&
                RI_FKey_trigger_type(trigger.tgfoid) == RI_TRIGGER_NONE &&

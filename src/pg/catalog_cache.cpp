@@ -13,8 +13,7 @@ uint64 catalog_generation()
         generation++;
         CacheRegisterRelcacheCallback([](Datum, Oid) { generation++; }, 0);
         for (const int cache : {PROCOID, AGGFNOID, ENUMOID, AUTHOID, AUTHMEMROLEMEM, NAMESPACEOID})
-            CacheRegisterSyscacheCallback(
-                cache, [](Datum, int, uint32) { generation++; }, 0);
+            CacheRegisterSyscacheCallback(cache, [](Datum, int, uint32) { generation++; }, 0);
     }
     return generation;
 }

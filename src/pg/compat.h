@@ -446,11 +446,10 @@ inline Oid identity_sequence(Oid relid, AttrNumber column)
 }
 
 // The counts of pages in pg_class that are all-visible or better.
-inline constexpr std::array visibility_counts
-{
+inline constexpr std::array visibility_counts{
     &FormData_pg_class::relallvisible,
 #if SINCE_18
-        &FormData_pg_class::relallfrozen,
+    &FormData_pg_class::relallfrozen,
 #endif
 };
 

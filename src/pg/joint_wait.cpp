@@ -160,7 +160,7 @@ private:
 
     const Holder *find_holder(bool (*test)(const Holder &)) const
     {
-        const Holder *found = std::find_if(holders_.begin(), holders_.end(), test);
+        const Holder *found = std::ranges::find_if(holders_, test);
         return found != holders_.end() ? found : nullptr;
     }
 

@@ -116,7 +116,7 @@ private:
         if (IsA(canonical, Const))
             return !castNode(Const, canonical)->constisnull;
         const Vector<Var *> &columns = view_.summary.not_null;
-        return std::any_of(columns.begin(), columns.end(), [&](Var *column) {
+        return std::ranges::any_of(columns, [&](Var *column) {
             return equal(view_.canonical_in_query(as_node(column)), canonical);
         });
     }

@@ -174,10 +174,13 @@ private:
             return;
 
         // Without the view, the query would neither wait for a refresh nor hold one up.
-        if (!ConditionalLockRelationOid(summary.mview.table, AccessShareLock))
+        if (ConditionalLockRelationOid(summary.mview.table, AccessShareLock)) {
+            candidate.refusal = cover(candidate);
+            if (candidate.refusal)
+                UnlockRelationOid(summary.mview.table, AccessShareLock);
+        } else {
             candidate.refusal = {locked_out};
-        else if ((candidate.refusal = cover(candidate)))
-            UnlockRelationOid(summary.mview.table, AccessShareLock);
+        }
         result_.is_transient |= candidate.refusal || candidate.coverage.fact_leaves != NIL;
     }
 

@@ -146,8 +146,7 @@ private:
         for (size_t i = 0; i < survey_.parts.size(); i++) {
             const Part &part = survey_.parts[i].part;
             if (flaws_[i] == nullptr && OidIsValid(part.relid) &&
-                std::any_of(part.pieces.begin(), part.pieces.end(),
-                            [&](size_t piece) { return is_read[piece]; }))
+                std::ranges::any_of(part.pieces, [&](size_t piece) { return is_read[piece]; }))
                 shared = lappend(shared, condition_for(survey_.mview.table, part.bound));
         }
         if (shared != NIL)
@@ -163,8 +162,8 @@ private:
         return replace_nodes(constraint, [&](Node *node) -> Node * {
             if (!IsA(node, Var))
                 return nullptr;
-            const auto *column = std::find_if(
-                view_.columns.begin(), view_.columns.end(), [&](const PairedView::Column &other) {
+            const auto *column =
+                std::ranges::find_if(view_.columns, [&](const PairedView::Column &other) {
                     return other.stored->number == castNode(Var, node)->varattno;
                 });
             if (column->flaw != nullptr || !view_.pairing.query_has_tables_of(column->value))
@@ -176,7 +175,7 @@ private:
     bool can_group_fact_rows() const
     {
         return view_.summary.has_detail_rows ||
-               std::all_of(match_.columns.begin(), match_.columns.end(), [](const auto *column) {
+               std::ranges::all_of(match_.columns, [](const auto *column) {
                    return column->stored->aggregates ||
                           OidIsValid(
                               lookup_type_cache(exprType(column->value), TYPECACHE_EQ_OPR)->eq_opr);

@@ -97,9 +97,9 @@ const char *find_grouping_sets(Summary &summary)
         const auto is_same_set = [&](const List *other) { return same_members(sets[i], other); };
         const auto is_same_mark = [&](const List *other) { return equal(marks[i], other); };
         // A set that is listed twice has its rows twice.
-        if (std::count_if(sets.begin(), sets.end(), is_same_set) > 1)
+        if (std::ranges::count_if(sets, is_same_set) > 1)
             continue;
-        if (std::count_if(marks.begin(), marks.end(), is_same_mark) == 1)
+        if (std::ranges::count_if(marks, is_same_mark) == 1)
             summary.sets.push_back({sets[i], filter_by_columns(summary, marks[i]), false});
         else if (records_groupings(query))
             summary.sets.push_back({sets[i], filter_by_record(summary, sets[i]), true});

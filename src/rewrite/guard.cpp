@@ -33,8 +33,7 @@ Vector<Oid> facts_behind(const PlannedStmt *plan, const Survey &survey)
     };
     Vector<Oid> facts;
     for (const PartSurvey &part : survey.parts) {
-        const bool reads_part =
-            std::any_of(part.part.leaves.begin(), part.part.leaves.end(), is_read);
+        const bool reads_part = std::ranges::any_of(part.part.leaves, is_read);
         for (const Source &source : part.sources)
             if (source.role == Source::Role::fact && (reads_part || is_read(source.leaf)))
                 facts.push_back(source.leaf);

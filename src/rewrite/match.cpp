@@ -190,7 +190,7 @@ private:
     {
         Node *wanted = view_.canonical_in_query(as_node(key->expr));
         return summary_.differing_setting(dependence_of(wanted)) == nullptr &&
-               std::any_of(block_.keys.begin(), block_.keys.end(), [&](const TargetEntry *own) {
+               std::ranges::any_of(block_.keys, [&](const TargetEntry *own) {
                    return equal(view_.premises.canonical(as_node(own->expr)), wanted);
                });
     }
@@ -210,7 +210,7 @@ private:
             if (block_.keys.empty() && !view_.premises.imply(condition))
                 return false;
         const Vector<TargetEntry *> &keys = summary_.block.keys;
-        return std::all_of(keys.begin(), keys.end(), [&](const TargetEntry *key) {
+        return std::ranges::all_of(keys, [&](const TargetEntry *key) {
             return !list_member_int(set.keys, static_cast<int>(key->ressortgroupref)) ||
                    query_groups_by(key);
         });

@@ -97,9 +97,8 @@ bool Pairing::has_conditions_of(size_t item)
         if (!is_decided(condition.value) ||
             (read != nullptr && !bms_is_member(static_cast<int>(items[item].position), read)))
             continue;
-        const auto *dimension = std::find_if(items.begin(), items.end(), [&](const Item &other) {
-            return other.position == condition.dimension;
-        });
+        const auto *dimension = std::ranges::find_if(
+            items, [&](const Item &other) { return other.position == condition.dimension; });
         if (dimension != items.end() && partners_[dimension - items.begin()] == 0)
             continue;
         Node *translated = in_query(condition.value);
@@ -115,8 +114,8 @@ bool Pairing::has_outer_join(size_t item)
     const Item &own = summary_.block.items[item];
     if (!own.is_outer || partners_[item] == 0)
         return true;
-    const Item &other = *std::find_if(block_.items.begin(), block_.items.end(),
-                                      [&](const Item &i) { return i.position == partners_[item]; });
+    const Item &other = *std::ranges::find_if(
+        block_.items, [&](const Item &i) { return i.position == partners_[item]; });
     List *on = castNode(List, in_query(as_node(own.on)));
     return (is_self_contained(as_node(other.on)) &&
             bms_equal(items_in(as_node(on)), items_in(as_node(other.on))) &&

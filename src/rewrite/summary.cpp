@@ -106,8 +106,8 @@ private:
         if (query->distinctClause != NIL && !block_.is_distinct_only)
             return "has DISTINCT ON, or DISTINCT over groups or windows";
         if (block_.query->hasSubLinks || block_.items.empty() ||
-            std::any_of(block_.items.begin(), block_.items.end(),
-                        [](const Item &item) { return item.entry->rtekind != RTE_RELATION; }))
+            std::ranges::any_of(
+                block_.items, [](const Item &item) { return item.entry->rtekind != RTE_RELATION; }))
             return "has a subquery, WITH or function that is not a plain join of tables";
         summary_.has_detail_rows = !is_grouped(query) && !block_.is_distinct_only;
         return nullptr;
@@ -145,10 +145,9 @@ private:
             return nullptr;
         if (block_.query->groupingSets != NIL)
             return "the view computes {} after grouping: put it into the grouping sets";
-        const bool has_exact_keys =
-            std::all_of(block_.keys.begin(), block_.keys.end(), [](const TargetEntry *key) {
-                return is_identified_by_equality(as_node(key->expr));
-            });
+        const bool has_exact_keys = std::ranges::all_of(block_.keys, [](const TargetEntry *key) {
+            return is_identified_by_equality(as_node(key->expr));
+        });
         return has_exact_keys ? nullptr
                               : "the view computes {} from one of several values that are equal "
                                 "but may differ: put it into GROUP BY";

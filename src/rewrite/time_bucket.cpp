@@ -88,9 +88,8 @@ TimeUnit unit_of_format(void *argument)
         return instant;
     std::optional<TimeUnit> unit;
     for (std::string_view format = text; !format.empty();) {
-        const auto *pattern = std::find_if(patterns.begin(), patterns.end(), [&](const Word &word) {
-            return format.starts_with(word.text);
-        });
+        const auto *pattern = std::ranges::find_if(
+            patterns, [&](const Word &word) { return format.starts_with(word.text); });
         size_t length = 1;
         if (pattern != patterns.end()) {
             unit = common_unit(unit.value_or(pattern->unit), pattern->unit);

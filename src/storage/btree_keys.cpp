@@ -71,8 +71,8 @@ void BtreeKeys::lay_out()
 
 size_t BtreeKeys::dictionaries() const
 {
-    return std::count_if(keys_.begin(), keys_.end(),
-                         [](const Key &key) { return key.coding == Coding::dictionary; });
+    return std::ranges::count_if(keys_,
+                                 [](const Key &key) { return key.coding == Coding::dictionary; });
 }
 
 void BtreeKeys::begin_dictionaries(size_t memory_each)
@@ -86,7 +86,7 @@ void BtreeKeys::begin_dictionaries(size_t memory_each)
 bool BtreeKeys::learn(TupleBatch &batch)
 {
     widen_for_nulls(batch);
-    return fits() && std::all_of(keys_.begin(), keys_.end(), [&](const Key &key) {
+    return fits() && std::ranges::all_of(keys_, [&](const Key &key) {
                return !key.dictionary ||
                       key.dictionary->add(batch.column(key.column), batch.size());
            });

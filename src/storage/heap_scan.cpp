@@ -14,7 +14,7 @@ void use_root_offsets(Page page, std::span<TupleBatch::Tuple> tuples)
     const auto heap_only = [](const auto &tuple) {
         return HeapTupleHeaderIsHeapOnly(tuple.header);
     };
-    if (std::none_of(tuples.begin(), tuples.end(), heap_only))
+    if (std::ranges::none_of(tuples, heap_only))
         return;
     std::array<OffsetNumber, MaxHeapTuplesPerPage> roots;
     heap_get_root_tuples(page, roots.data());

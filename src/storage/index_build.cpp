@@ -68,8 +68,8 @@ private:
 
     size_t count_pending() const
     {
-        return std::count_if(builds_.begin(), builds_.end(),
-                             [](const Build &build) { return build.keys != nullptr; });
+        return std::ranges::count_if(builds_,
+                                     [](const Build &build) { return build.keys != nullptr; });
     }
 
     static void retire(Build &build)
@@ -93,7 +93,7 @@ private:
         heap.spare_the_cache();
         auto *batch = make<TupleBatch>(RelationGetDescr(heap_));
         progress::phase(progress::Phase::indexing);
-        while (std::any_of(builds_.begin(), builds_.end(), wanted) && heap.next(*batch)) {
+        while (std::ranges::any_of(builds_, wanted) && heap.next(*batch)) {
             for (Build &build : builds_)
                 if (wanted(build))
                     step(build, *batch);

@@ -125,10 +125,9 @@ void move_extended_statistics(Relation from, Relation to, CatalogEdit &edit)
 {
     Vector<HeapTuple> receivers = extended_statistics(to);
     for (HeapTuple object : extended_statistics(from)) {
-        HeapTuple *receiver =
-            std::find_if(receivers.begin(), receivers.end(), [&](HeapTuple other) {
-                return other != nullptr && same_definition(object, other) && same_columns(from, to);
-            });
+        HeapTuple *receiver = std::ranges::find_if(receivers, [&](HeapTuple other) {
+            return other != nullptr && same_definition(object, other) && same_columns(from, to);
+        });
         HeapTuple chosen =
             receiver != receivers.end() ? std::exchange(*receiver, nullptr) : nullptr;
         for (HeapTuple data : catalog_rows(

@@ -289,8 +289,7 @@ bool SwapPlan::try_locks(LockBudget &locks)
                 participant->before_exclusive_locks(locks);
         });
         return std::ranges::none_of(steps_, meets_a_grant) &&
-               std::all_of(participants_.begin(), participants_.end(),
-                           std::mem_fn(&SwapParticipant::can_finish));
+               std::ranges::all_of(participants_, std::mem_fn(&SwapParticipant::can_finish));
     });
 }
 

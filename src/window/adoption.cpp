@@ -55,8 +55,7 @@ void require_period(const Bounds &bounds, const Interval &every)
 
     const auto is_number = [](Key key) { return key != no_lower_limit && key != no_upper_limit; };
     if (bounds.is_integer && bounds.digits == 0 &&
-        (bounds.type == INT2OID ||
-         std::any_of(bounds.ranges.begin(), bounds.ranges.end(), [&](const Range &range) {
+        (bounds.type == INT2OID || std::ranges::any_of(bounds.ranges, [&](const Range &range) {
              return is_number(range.lower) || is_number(range.upper);
          })))
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -82,8 +81,8 @@ pg_tz *implied_zone(const Bounds &bounds, const Interval &every, pg_tz *usual)
                         : every.month == 0 && length_of(every) < USECS_PER_DAY)
         return usual;
     const auto all_at = [&](pg_tz *zone, int64 time) {
-        return std::all_of(keys.begin(), keys.end(),
-                           [&](Key key) { return time_of_day(local_time_in(zone, key)) == time; });
+        return std::ranges::all_of(
+            keys, [&](Key key) { return time_of_day(local_time_in(zone, key)) == time; });
     };
     const auto at_midnight = [&](pg_tz *zone) { return all_at(zone, 0); };
     const auto at_one_time = [&](pg_tz *zone) {

@@ -266,9 +266,8 @@ void WindowExtension::prepare(Vector<LeafChange> &changes, SwapPlan &plan)
     roll_->join(plan);
 
     for (const LeafChange &move : moves) {
-        LeafChange *same =
-            std::find_if(changes.begin(), changes.end(),
-                         [&](const LeafChange &change) { return change.leaf == move.leaf; });
+        LeafChange *same = std::ranges::find_if(
+            changes, [&](const LeafChange &change) { return change.leaf == move.leaf; });
         if (same != changes.end())
             *same = move;
         else

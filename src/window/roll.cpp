@@ -213,12 +213,12 @@ void Roll::confirm_retirees() const
 {
     for (const Retiree &retiree : schedule_->retirees) {
         const Addition *addition = retiree.addition;
-        const bool changed =
-            addition == nullptr
-                ? !retiree.has_rows && has_rows_under(retiree.range.relid, *locks_)
-                : (!retiree.has_rows && addition->rows > 0) ||
-                      std::any_of(changed_late_.begin(), changed_late_.end(),
-                                  [&](Oid leaf) { return is_within(leaf, addition->table->id()); });
+        const bool changed = addition == nullptr
+                                 ? !retiree.has_rows && has_rows_under(retiree.range.relid, *locks_)
+                                 : (!retiree.has_rows && addition->rows > 0) ||
+                                       std::ranges::any_of(changed_late_, [&](Oid leaf) {
+                                           return is_within(leaf, addition->table->id());
+                                       });
         if (changed)
             ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
                     errmsg("partition \"%s\" received rows while it was being retired",

@@ -142,8 +142,7 @@ void RowMove::find_new_donors()
 {
     Snapshot now = register_latest_snapshot();
     for_each_catch_all_leaf([&](Oid leaf) {
-        if (std::none_of(donors_.begin(), donors_.end(),
-                         [&](const Donor &donor) { return donor.leaf == leaf; }) &&
+        if (std::ranges::none_of(donors_, [&](const Donor &donor) { return donor.leaf == leaf; }) &&
             has_received_waiting_rows(leaf, now))
             new_donors_.push_back(leaf);
     });

@@ -221,9 +221,9 @@ bool Schedule::count_waiting_rows(Oid leaf, Snapshot snapshot)
 // Stops at the first proof, so that a steady roll looks at a handful of partitions.
 void Schedule::require_most_data_stays(Key first_kept) const
 {
-    const auto leaving = std::count_if(retirees.begin(), retirees.end(),
-                                       [](const Retiree &retiree) { return retiree.has_rows; });
-    auto staying = std::count_if(additions.begin(), additions.end(), [&](const Addition &addition) {
+    const auto leaving =
+        std::ranges::count_if(retirees, [](const Retiree &retiree) { return retiree.has_rows; });
+    auto staying = std::ranges::count_if(additions, [&](const Addition &addition) {
         return addition.rows > 0 && addition.range.upper > first_kept;
     });
     for (size_t i = bounds.ranges.size(); i-- > 0 && staying < leaving;)

@@ -90,7 +90,7 @@ RESTOCK_FUNCTION(window_status)
     const Calendar calendar(bounds, window.every, zone_named(window.zone), window.origin);
     const Key next =
         calendar.start_of(calendar.period_at(GetCurrentTransactionStartTimestamp()) + 1);
-    const auto ahead = std::count_if(bounds.ranges.begin(), bounds.ranges.end(), [&](Range range) {
+    const auto ahead = std::ranges::count_if(bounds.ranges, [&](Range range) {
         return range.lower >= next && calendar.is_finite(range.upper);
     });
     const Oid rest = bounds.default_partition;

@@ -18,7 +18,7 @@ namespace {
 // Sets a backend's file size limit to 0. That takes the server's own user, even under root.
 void forbid_writes(int backend)
 {
-    struct stat process {};
+    struct stat process{};
     ASSERT_EQ(stat(("/proc/" + std::to_string(backend)).c_str(), &process), 0);
     const pid_t child = fork();
     if (child == 0) {

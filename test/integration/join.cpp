@@ -58,7 +58,7 @@ public:
         bounded_ = random_.percent(40);
         order_ = random_.word({"d.place", "d.t DESC, d.place", "d.t, d.place, s.id DESC",
                                "s.id % 3 NULLS FIRST, d.place, s.id"});
-        if (!carried_.empty() && order_.find("s.id") == std::string::npos)
+        if (!carried_.empty() && !order_.contains("s.id"))
             remove_ties();
 
         const std::string query = call();

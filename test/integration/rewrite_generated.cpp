@@ -255,11 +255,10 @@ private:
                      const std::string &query)
     {
         const std::string plan = join(db.lines("EXPLAIN (COSTS OFF) " + statement), "\n");
-        const bool reads_view = plan.find(" on mv") != std::string::npos;
+        const bool reads_view = plan.contains(" on mv");
         tally_.compared++;
         tally_.rewritten += static_cast<int>(reads_view);
-        tally_.partly +=
-            static_cast<int>(reads_view && plan.find(" on sales") != std::string::npos);
+        tally_.partly += static_cast<int>(reads_view && plan.contains(" on sales"));
         EXPECT_EQ(answer(db, statement), answer_without_rewrite(reference, query))
             << log_ << query << "\n"
             << plan;

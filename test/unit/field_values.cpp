@@ -5,6 +5,7 @@
 
 #include <charconv>
 #include <chrono>
+#include <format>
 
 namespace restock::core {
 namespace {
@@ -39,11 +40,10 @@ TEST(FieldValues, DatesReadAsTheCalendarHasThem)
     for (int y = 1; y <= 9999; y += y < 1890 || y > 2110 ? 97 : 1) {
         for (unsigned day_code = 0; day_code < 1400; day_code++) {
             const year_month_day date{year(y), month(day_code / 100), day(day_code % 100)};
-            std::array<char, 32> text{};
-            std::snprintf(text.data(), text.size(), "%04d-%02u-%02u", y, day_code / 100,
-                          day_code % 100);
+            const std::string text =
+                std::format("{:04}-{:02}-{:02}", y, day_code / 100, day_code % 100);
             int32_t found = 0;
-            ASSERT_EQ(read_iso_date(text.data(), found), date.ok()) << text.data();
+            ASSERT_EQ(read_iso_date(text.data(), found), date.ok()) << text;
             ASSERT_TRUE(!date.ok() || found == (sys_days(date) - sys_days(2000y / 1 / 1)).count());
         }
     }

@@ -38,8 +38,7 @@ RC_GTEST_PROP(KeyRuns, IntersectAsSetsDo, ())
     for (const int64_t key : probed)
         RC_ASSERT(key_runs_intersect(runs, {&key, 1}) == stored.contains(key));
     RC_ASSERT(key_runs_intersect(runs, std::vector<int64_t>(probed.begin(), probed.end())) ==
-              std::any_of(probed.begin(), probed.end(),
-                          [&](int64_t key) { return stored.contains(key); }));
+              std::ranges::any_of(probed, [&](int64_t key) { return stored.contains(key); }));
 }
 
 TEST(KeyRuns, DenseKeysTakeAFewBytes)

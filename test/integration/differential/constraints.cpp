@@ -34,7 +34,7 @@ std::string any_table(Draft &draft)
 bool is_leaf(const Draft &draft, const std::string &table)
 {
     const std::vector<std::string> &leaves = draft.scenario.leaves;
-    return std::find(leaves.begin(), leaves.end(), table) != leaves.end();
+    return std::ranges::contains(leaves, table);
 }
 
 std::vector<const Column *> distinct_columns(Draft &draft, size_t count)
@@ -162,7 +162,7 @@ void add_unique_key(Draft &draft)
         draft.partitioned_by_expression ? random.pick(draft.scenario.leaves) : any_table(draft);
     Key key{.parts = {}, .leaf = table == "fact" ? "" : table, .nulls_equal = random.percent(25)};
     const auto add_part = [&](const std::string &part) {
-        if (std::find(key.parts.begin(), key.parts.end(), part) == key.parts.end())
+        if (!std::ranges::contains(key.parts, part))
             key.parts.push_back(part);
     };
     for (const Column *column : distinct_columns(draft, random.between(1, 3)))

@@ -193,8 +193,7 @@ Scenario random_scenario(const std::vector<Type> &types, Random &random, bool us
     add_constraints(draft);
 
     // A stage from create_stage would compute the generated column, and could raise doing so.
-    const bool has_generated =
-        std::any_of(draft.columns.begin(), draft.columns.end(), std::mem_fn(&Column::generated));
+    const bool has_generated = std::ranges::any_of(draft.columns, std::mem_fn(&Column::generated));
     create_stage(draft, !convert && !has_generated && random.percent(50));
     return draft.scenario;
 }

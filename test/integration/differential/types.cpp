@@ -144,10 +144,9 @@ std::vector<Type> set_up_types(Connection &db)
     return types;
 }
 
-const Type &type_named(const std::vector<Type> &types, const std::string &sql)
+const Type &type_named(const std::vector<Type> &types, std::string_view sql)
 {
-    return *std::find_if(types.begin(), types.end(),
-                         [&](const Type &type) { return type.sql == sql; });
+    return *std::ranges::find_if(types, [&](const Type &type) { return type.sql == sql; });
 }
 
 const Type &pick_type(const std::vector<Type> &types, Random &random)

@@ -39,7 +39,7 @@ inline const char *const collations_sql =
 // types that need it.
 std::vector<Type> set_up_types(Connection &db);
 
-const Type &type_named(const std::vector<Type> &types, const std::string &sql);
+const Type &type_named(const std::vector<Type> &types, std::string_view sql);
 
 // Favours the types that have fast paths.
 const Type &pick_type(const std::vector<Type> &types, Random &random);

@@ -136,7 +136,7 @@ const Family *family_of(const std::string &stored)
 
 void add_once(Strings &list, const std::string &item)
 {
-    if (std::find(list.begin(), list.end(), item) == list.end())
+    if (!std::ranges::contains(list, item))
         list.push_back(item);
 }
 
