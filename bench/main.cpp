@@ -166,10 +166,10 @@ const Options &options()
     return chosen;
 }
 
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): the library keeps what it registers
 void add(Comparison comparison)
 {
     Record &record = records.emplace_back(Record{std::move(comparison)});
-    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library keeps what it registers
     benchmark::RegisterBenchmark(record.comparison.name.c_str(), run_repetition, &record)
         ->Iterations(1)
         ->Repetitions(options().repetitions * (record.comparison.brief ? 5 : 1))
@@ -183,6 +183,7 @@ void add(Comparison comparison, const std::string &goal)
     comparison.goal = goal;
     add(std::move(comparison));
 }
+// NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 
 Feature::Feature(int position, void (*add_comparisons)()) noexcept
 {
