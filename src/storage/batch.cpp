@@ -169,6 +169,7 @@ void TupleBatch::release_columns_before(int index)
 
 void TupleBatch::gather_fixed(int index)
 {
+    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): no index is negative
     const FormData_pg_attribute &attribute = *TupleDescAttr(row_type_, index);
     Datum *values = begin_column(index).values.data();
     const uint32 offset = fixed_offsets_[index];

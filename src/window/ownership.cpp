@@ -23,8 +23,9 @@ void copy_acl(Oid catalog, HeapTuple from, HeapTuple to, int cache, AttrNumber c
         const Datum acl = SysCacheGetAttr(cache, i == 0 ? to : from, column, &is_null);
         if (is_null)
             continue;
-        acls[i] = PointerGetDatum(DatumGetAclPCopy(acl));
-        counts[i] = aclmembers(DatumGetAclP(*acls[i]), &roles[i]);
+        const Acl *copy = DatumGetAclPCopy(acl);
+        acls[i] = PointerGetDatum(copy);
+        counts[i] = aclmembers(copy, &roles[i]);
     }
     if (!acls[0].has_value() && !acls[1].has_value())
         return;

@@ -11,6 +11,7 @@ const char *const failures = "window_failures";
 Window window_in(const OwnRow &row)
 {
     Window window{.table = DatumGetObjectId(row[0]),
+                  // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): the column is NOT NULL
                   .every = *DatumGetIntervalP(row[1]),
                   .keep = {},
                   .ahead = DatumGetInt32(row[3]),

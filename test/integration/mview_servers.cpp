@@ -36,7 +36,7 @@ void dump_and_restore(const std::string &from, const std::string &to,
     const std::string command = "pg_dump -Fc " + options + " -f '" + file + "' -d '" + from +
                                 "' && pg_restore --exit-on-error -j 4 -d '" + to + "' '" + file +
                                 "'";
-    ASSERT_EQ(std::system(command.c_str()), 0); // NOLINT(cert-env33-c,concurrency-mt-unsafe)
+    ASSERT_EQ(std::system(command.c_str()), 0); // NOLINT(bugprone-command-processor)
     std::filesystem::remove(file);
 }
 

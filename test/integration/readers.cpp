@@ -88,6 +88,7 @@ TEST_P(Readers, DumpThatBeganEarlierIsWhole)
                                 "\" | psql -X -q -o /dev/null -v ON_ERROR_STOP=1 -d \"" +
                                 copy.conninfo() + "\"";
     reader.exec("BEGIN; LOCK first_table");
+    // NOLINTNEXTLINE(bugprone-command-processor)
     std::future<int> dump = std::async(std::launch::async, [&] { return system(command.c_str()); });
     watcher.wait_until("SELECT EXISTS (SELECT FROM pg_locks WHERE relation = "
                        "'first_table'::regclass AND NOT granted)");

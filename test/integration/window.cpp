@@ -274,7 +274,7 @@ TEST_F(Windows, DumpAndRestore)
         "pg_dump -d '" + database.conninfo() +
         " user=window_dumper' | psql -Xq -o /dev/null -v ON_ERROR_STOP=1 -d '" + copy.conninfo() +
         "'";
-    ASSERT_EQ(std::system(command.c_str()), 0); // NOLINT(cert-env33-c,concurrency-mt-unsafe)
+    ASSERT_EQ(std::system(command.c_str()), 0); // NOLINT(bugprone-command-processor)
     db.exec("DROP ROLE window_dumper");
     EXPECT_THAT(copy.connect().lines(roll()), ElementsAre("create|t_2024_05", "detach|t1"));
 }

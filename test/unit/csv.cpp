@@ -46,7 +46,7 @@ RC_GTEST_PROP(Csv, ReadsWhatWasWritten, ())
     std::string file;
     for (Row &row : rows) {
         // The first field keeps the row from being blank.
-        file += (file.empty() ? "" : newline) + *row.emplace_back("x");
+        file += (file.empty() ? "" : newline) + row.emplace_back("x").value();
         while (std::ssize(row) < fields) {
             row.push_back(*rc::gen::arbitrary<bool>() ? std::optional(any_text("aN ,|\"\r\n"))
                                                       : std::nullopt);

@@ -40,6 +40,7 @@ bool is_leaf(const Draft &draft, const std::string &table)
 std::vector<const Column *> distinct_columns(Draft &draft, size_t count)
 {
     std::vector<const Column *> columns;
+    columns.reserve(draft.columns.size());
     for (const Column &column : draft.columns)
         columns.push_back(&column);
     columns = draft.random.shuffled(columns);

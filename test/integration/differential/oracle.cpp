@@ -6,6 +6,8 @@
 
 #include "support/text.h"
 
+#include <ranges>
+
 namespace restock::test {
 namespace {
 
@@ -71,9 +73,8 @@ std::string conflicting_ids(const Key &key)
 
 void delete_all_duplicates(Connection &db, const Scenario &scenario)
 {
-    std::vector<std::string> queries;
-    for (const Key &key : scenario.keys)
-        queries.push_back(conflicting_ids(key));
+    const auto queries =
+        scenario.keys | std::views::transform(conflicting_ids) | std::ranges::to<std::vector>();
     if (!queries.empty())
         db.exec("DELETE FROM candidates WHERE id IN (" + join(queries, " UNION ") + ")");
 }

@@ -121,7 +121,7 @@ void insert_rows(Draft &draft, const std::string &table, int first, int count)
         std::vector<std::string> values = {to_string(row)};
         for (const Column &column : draft.columns)
             if (!column.stage_type.empty())
-                values.push_back(column.cells[row].text ? quoted(*column.cells[row].text) : "NULL");
+                values.push_back(column.cells[row].text.transform(quoted).value_or("NULL"));
         rows.push_back("(" + join(values) + ")");
     }
     if (count > 0)
