@@ -3,6 +3,8 @@
 
 #include <gtest/gtest.h>
 
+#include <format>
+
 namespace restock::test {
 namespace {
 
@@ -89,9 +91,9 @@ TEST_F(Waiting, HoldsNoReaderUpBehindALateGrant)
     Connection granter = database.connect();
     granter.exec("BEGIN; GRANT SELECT ON fact_1 TO PUBLIC");
     blocker.exec("COMMIT");
-    watcher.wait_until("SELECT count(*) = 1 FROM pg_locks WHERE locktype = 'transactionid' "
-                       "AND NOT granted AND pid = " +
-                       std::to_string(loader.backend_pid()));
+    // From 18 a GRANT locks the table, and is waited for as a reader is.
+    watcher.wait_until(std::format("SELECT {} = ANY (pg_blocking_pids({}))", granter.backend_pid(),
+                                   loader.backend_pid()));
     EXPECT_EQ(watcher.number("SELECT count(*) FROM fact"), 0);
     granter.exec("COMMIT");
     EXPECT_EQ(loader.finish().number("published"), 2000);
